@@ -5,6 +5,7 @@ import matplotlib
 import pytest
 
 matplotlib.use("Agg")
+pytest.register_assert_rewrite("contracts")
 
 
 @pytest.fixture(scope="session")

@@ -57,6 +57,16 @@ class Column:
             return np.array([*map(self._code, texts), 0], dtype=np.int32)[positions]
         return _finite(_read_floats(self, cells), self)
 
+    def show(self, value: float) -> str:
+        """A number, or the date that it stands for, as a person would write it."""
+        if self.kind == "date":
+            return (
+                str(np.datetime64(round(value * 1440), "m"))
+                .replace("T", " ")
+                .removesuffix(" 00:00")
+            )
+        return f"{value:.10g}"
+
     def _code(self, text: str) -> int:
         if text in self._by_text:
             return self._by_text[text]

@@ -64,6 +64,13 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         table = self._learn_table(X, None if kept is None else np.flatnonzero(kept))
         return Sample(table, codes, len(self.classes_), weights, linked, kept)
 
+    def _fit_part(self, sample: Sample, classes: Array) -> None:
+        """Fit as a part of a larger model, which has checked the input and typed its columns."""
+        self.classes_, self.columns_, self._named = classes, sample.table.columns, True
+        self._input_names = [column.name for column in self.columns_]
+        self.n_features_in_ = len(self.columns_)
+        self._fit(sample)
+
     def decision_function(self, X: Any) -> Array:
         """The score of each class in `classes_`; with two classes, that of the second."""
         return self._decision(self._read_table(X))
