@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array
 from ..data.tables import Selection
-from .design import design_matrix, learn_terms
+from .design import Term, design_matrix, learn_terms
 from .transformers import Feature, TableTransformer
 
 # %% ../../nbs/355_binarising.ipynb #69c288be
@@ -29,6 +29,8 @@ class SparseBinarizer(TableTransformer):
     A number's gaps are filled by mean or mode, and it is measured from a typical training value,
     so that a nearly empty column is nearly all zeros. Rare and unseen levels are all zeros.
     """
+
+    _terms: list[Term]
 
     def __init__(
         self, max_levels: int = 1_000, sparse_output: bool = True, categorical: Selection = None

@@ -58,6 +58,8 @@ class FeatureExtractor(TableTransformer):
     `indicators_` lists each class's indicators, best first, with their G, support and lift.
     """
 
+    indicators_: pd.DataFrame
+
     def __init__(
         self,
         n_indicators: int = 20,

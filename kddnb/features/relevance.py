@@ -83,7 +83,7 @@ def column_indicators(sample: Sample, j: int, min_support: float) -> list[Indica
     below = counts[: 0 if column.kind == "category" else -1].cumsum(axis=0)[1:]
     kinds = [Feature(j, "missing"), Feature(j, "="), Feature(j, "≤")]
     for kind, points, inside in zip(
-        kinds, ([0], distinct, distinct[1:]), (missing[None], counts, below)
+        kinds, (np.zeros(1), distinct, distinct[1:]), (missing[None], counts, below)
     ):
         for k in range(sample.n_classes):
             rows = np.flatnonzero(inside[:, k] > min_support)

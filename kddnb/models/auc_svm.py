@@ -5,8 +5,11 @@
 # %% auto #0
 __all__ = ['AUCSVMClassifier']
 
-# %% ../../nbs/475_auc_svm.ipynb #bcdc3dd9
+# %% ../../nbs/475_auc_svm.ipynb #41bcac45
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import log_expit
 from sklearn.linear_model import LogisticRegression
@@ -52,13 +55,20 @@ def _direction(
 ) -> tuple[Array, int]:
     def objective(w: Array) -> tuple[float, Array]:
         loss, slope = _pair_loss(design @ w, positive, weights)
-        return loss + penalty / 2 * w @ w, slope @ design + penalty * w
+        return loss + penalty / 2 * float(w @ w), slope @ design + penalty * w
 
     options = {"maxiter": max_iter, "ftol": 1e-9, "gtol": 1e-5}
     found = minimize(
         objective, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B", options=options
     )
     return found.x, found.nit
+
+# %% ../../nbs/475_auc_svm.ipynb #cfeab0c4
+def _merged(sample: Sample) -> Sample:
+    cells = pd.DataFrame(dict(enumerate([sample.y, *sample.table.values])), copy=False)
+    hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy()
+    _, first, places = np.unique(hashes, return_index=True, return_inverse=True)
+    return replace(sample.take(first), weights=np.bincount(places, sample.weights))
 
 # %% ../../nbs/475_auc_svm.ipynb #b20f2e40
 def _fit_class(
@@ -99,6 +109,7 @@ class AUCSVMClassifier(TableClassifier):
         check_positive("penalty", self.penalty)
         check_count("max_iter", self.max_iter)
         check_count("max_levels", self.max_levels)
+        sample = _merged(sample)
         terms = learn_terms(sample.table, sample.weights, self.max_levels)
         self._design = StandardDesign.learn(terms, sample.table, sample.weights)
         self.term_names_ = [term.name(self.columns_) for term in terms]

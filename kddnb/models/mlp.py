@@ -148,7 +148,7 @@ def mlp_grid_search(
     frame = as_frame(X)
     labels = check_labels(y, len(frame))
     (classes, codes), stops = encode_labels(labels), sorted(set(iterations))
-    for stop in stops or [None]:
+    for stop in stops or [0]:
         check_count("Each of iterations", stop)
     train, test = inner_folds(cv, codes)[0]
     if min(len(np.unique(codes[rows])) for rows in (train, test)) < len(classes):

@@ -183,9 +183,8 @@ def run_protocol(
     y, weights = check_labels(y, len(X)).astype(str), check_weights(score_weight, len(X))
     counts = pd.Series(y).value_counts()
     if set(counts.index) != {*TASKS, "none"} or counts.min() < 20:
-        raise ValueError(
-            f"The protocol needs 20 rows or more of each of {[*TASKS, 'none']}, and has {counts[:5].to_dict()}."
-        )
+        needed, given = ", ".join([*TASKS, "none"]), counts.head().to_dict()
+        raise ValueError(f"The protocol needs 20 rows of each of {needed}, and has {given}.")
     prepared = _prepare(X, y, settings, runner)
     mlp, grid = _tune(prepared["fold 1"], settings, runner)
     found = _measure(_fit_all(prepared, mlp, settings, runner), y, weights, settings)

@@ -1,0 +1,137 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kddnb.data.made_up import make_customers
+from kddnb.ensemble.stacking import StackedLMTClassifier
+from kddnb.features.imputation import MVRImputer
+from kddnb.metrics.auc import auc
+from kddnb.models.lmt import LogisticModelTreeClassifier
+from kddnb.papers import kdd_jobs
+from kddnb.papers.kdd import reproduce
+from kddnb.papers.kdd_claims import judge_claims
+from kddnb.papers.kdd_experiments import TASKS, Experiment, run_experiment
+from kddnb.papers.kdd_features import feature_sets, impute, learn_extras
+from kddnb.papers.kdd_jobs import Job, Runner
+from kddnb.papers.kdd_protocol import QUICK, run_protocol, splits
+from kddnb.papers.kdd_tables import paper_tables
+
+RESULTS = Path(__file__).parents[1] / "nbs" / "results"
+
+
+def write_contest(folder, X, outcome):
+    X.to_csv(folder / "orange_small_train.data", sep="\t", index=False)
+    for task in TASKS:
+        labels = np.where(outcome == task, 1, -1)
+        np.savetxt(folder / f"orange_small_train_{task}.labels", labels, "%d")
+
+
+@pytest.fixture
+def jobs_run(monkeypatch):
+    """The names of the jobs that are computed. The one called `stop_at` is interrupted."""
+
+    class Log(list):
+        stop_at = None
+
+    log, work = Log(), kdd_jobs._work
+
+    def logged(name, job):
+        if name == log.stop_at:
+            raise KeyboardInterrupt
+        log.append(name)
+        return work(name, job)
+
+    monkeypatch.setattr(kdd_jobs, "_work", logged)
+    return log
+
+
+def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys):
+    customers, out = make_customers(1_500), tmp_path / "new" / "out"
+    write_contest(tmp_path, customers.data, customers.outcome)
+
+    def run(settings=QUICK):
+        jobs_run.clear()
+        return reproduce(tmp_path, out, 1, settings=settings)
+
+    jobs_run.stop_at = ("fold 2", "MLP on X_O")
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    assert not (out / "results.csv").exists()
+    before, jobs_run.stop_at = {name for name in jobs_run if isinstance(name, tuple)}, None
+    results = run()
+    assert len(before) > 30 and not before & set(jobs_run) and "87/87" in capsys.readouterr().err
+    assert list(results) == ["table", "row", "column", "ours", "paper"]
+    assert len(results.drop_duplicates(["table", "row", "column"])) == 80
+    assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 5
+    pd.testing.assert_frame_equal(pd.read_csv(out / "results.csv"), results)
+
+    weights = 1 + 5 * (customers.outcome == "none") * (customers.data.bill > 50)
+    np.savetxt(tmp_path / "orange_small_train.weights", weights, "%d")
+    assert not run().equals(results) and jobs_run == []  # weights reach the metric, and no fit
+
+    run(replace(QUICK, lmt_iter=2))
+    fitted = [name[1] for name in jobs_run if isinstance(name, tuple)]
+    assert fitted and all("LMT" in name for name in fitted)
+
+    write_contest(tmp_path, customers.data.replace({"tenure": {72: 73}}), customers.outcome)
+    jobs_run.stop_at = "fold 1"
+    with pytest.raises(KeyboardInterrupt):  # other data starts from the beginning
+        run()
+    assert jobs_run == []
+
+
+def test_workers_fill_the_cache_and_a_damaged_entry_is_made_again(tmp_path):
+    jobs = {n: Job(n, pow, (n, 2)) for n in range(5)}
+    assert list(Runner(tmp_path, 2).run("squares", jobs).values()) == [0, 1, 4, 9, 16]
+    next(tmp_path.iterdir()).write_bytes(b"\x80")
+    assert list(Runner(tmp_path).run("squares", jobs).values()) == [0, 1, 4, 9, 16]
+    assert len(list(tmp_path.iterdir())) == 5
+
+
+def test_shuffled_labels_give_a_half_where_a_leak_would_show():
+    rng = np.random.default_rng(0)
+    customers = make_customers(1_200)
+    noise = pd.DataFrame(rng.integers(0, 12, (1_200, 30))).add_prefix("noise ")
+    y = rng.permutation(np.repeat([*TASKS, "none"], 300))
+    X = customers.data.join(noise)
+    scores = run_protocol(X, y, settings=QUICK)["scores"]
+    means = scores.groupby("experiment")[TASKS].mean().mean(axis=1)
+    assert len(means) == 34 and means.between(0.46, 0.54).all()
+    assert means.mean() == pytest.approx(0.5, abs=0.015)
+
+    imputed, _ = impute(X, y[:900])
+    peeking = learn_extras(pd.concat([X, X[:1]], ignore_index=True), imputed, y, 8, 25, 20)
+    common = feature_sets(X, imputed, peeking)["common"][:1_200]
+    tree = Experiment(LogisticModelTreeClassifier(max_depth=0), "common")
+    leaked = run_experiment(tree, common, y[:900])["test"]
+    assert np.mean([auc(y[900:] == task, leaked[:, k]) for k, task in enumerate(TASKS)]) > 0.54
+
+
+def test_the_holdout_is_in_no_fold_and_each_other_row_is_tested_once():
+    found = splits(make_customers(5_000).outcome.to_numpy())
+    rest, holdout = found.pop("holdout")
+    assert len(holdout) == 1_000 and sorted([*rest, *holdout]) == list(range(5_000))
+    assert sorted(np.concatenate([test for _, test in found.values()])) == sorted(rest)
+    assert all(sorted([*train, *test]) == sorted(rest) for train, test in found.values())
+
+
+def test_the_tree_on_x_s_is_the_stacked_classifier():
+    customers = make_customers(2_500)
+    X, y = customers.data.drop(columns="complaints"), customers.outcome.to_numpy()[:2_000]
+    imputed, _ = impute(X, y)
+    extras = learn_extras(X, imputed, y, min_support=10_000)._replace(binary=[])
+    X = X.join(extras.extracted.select_dtypes("int8"))  # as the stumps saw it
+    tree = LogisticModelTreeClassifier(n_iter=10, max_depth=0)
+    ours = run_experiment(Experiment(tree, "X_S"), feature_sets(X, imputed, extras)["X_S"], y)
+    stack = StackedLMTClassifier(MVRImputer(), tree=tree).fit(X[:2_000], y)
+    theirs = stack.predict_proba(X[2_000:])[:, [0, 1, 3]]
+    assert np.abs(ours["test"] - theirs).mean() < 0.005
+
+
+def test_the_committed_tables_and_verdicts_follow_from_the_committed_scores():
+    found = {path.stem[4:]: pd.read_csv(path) for path in RESULTS.glob("kdd_*.csv")}
+    pd.testing.assert_frame_equal(paper_tables(found["scores"]), found["tables"], atol=1.1e-4)
+    pd.testing.assert_frame_equal(judge_claims(found), found["claims"], atol=1.1e-4)
