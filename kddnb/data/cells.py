@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['MISSING_WORDS', 'level_text', 'level_value', 'is_missing_word', 'to_numbers', 'to_days', 'to_dates']
 
-# %% ../../nbs/110_cells.ipynb #aecc0345
+# %% ../../nbs/110_cells.ipynb #3c3943a1
 import re
+import unicodedata
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
@@ -25,7 +26,7 @@ def level_text(value: object) -> str:
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, date):
         return pd.Timestamp(value).isoformat(sep=" ").removesuffix(" 00:00:00")
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 # %% ../../nbs/110_cells.ipynb #9205b36b
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity)", re.I | re.A)

@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['RealAdaBoostClassifier']
 
-# %% ../../nbs/455_real_adaboost.ipynb #56bc03d7
+# %% ../../nbs/455_real_adaboost.ipynb #fea31d24
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from .._runtime import Array, thread_map
 from ..data.folds import Sample
@@ -26,7 +28,7 @@ class RealAdaBoostClassifier(VotingScores):
     - `n_estimators`: the number of rounds.
     - `n_splits`: the number of splits in each tree.
     - `learning_rate`: a factor on every vote.
-    - `class_weight`: None, or "balanced" to start with the classes equally heavy.
+    - `class_weight`: None, "balanced" to start with the classes equally heavy, or a factor per label.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
     - `n_jobs`: the number of threads, shared among the classes; None for every core.
 
@@ -39,7 +41,7 @@ class RealAdaBoostClassifier(VotingScores):
         n_splits: int = 1,
         *,
         learning_rate: float = 1.0,
-        class_weight: str | None = None,
+        class_weight: str | dict[Any, float] | None = None,
         categorical: Selection = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -54,14 +56,19 @@ class RealAdaBoostClassifier(VotingScores):
         check_count("n_estimators", self.n_estimators)
         check_count("n_splits", self.n_splits)
         check_positive("learning_rate", self.learning_rate)
-        check_choice("class_weight", self.class_weight, (None, "balanced"))
+        if not isinstance(self.class_weight, dict):
+            check_choice("class_weight", self.class_weight, (None, "balanced"))
         binned = bin_table(sample.table, sample.weights, self.n_jobs)
         self.edges_, self.ordered_ = binned.edges, binned.ordered
         codes, layout = np.array(binned.codes), lay_out(binned.codes, binned.n_bins)
         rules, eps = Rules(int(self.n_splits) + 1, adaboost=True), 0.5 / sample.weights.sum()
 
+        weights = sample.weights
+        if isinstance(self.class_weight, dict):
+            weights = weights * compute_sample_weight(self.class_weight, self.classes_[sample.y])
+
         def boost(member: Array) -> list[tuple[Array, Array]]:
-            pairs = np.column_stack([member, ~member]) * sample.weights[:, None]
+            pairs = np.column_stack([member, ~member]) * weights[:, None]
             if self.class_weight == "balanced":
                 pairs /= pairs.sum(axis=0)
             trees, columns, signs = [], np.arange(len(codes)), np.where(member, -1.0, 1.0)

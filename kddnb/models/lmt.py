@@ -151,7 +151,9 @@ def _lines(node: Node, columns: list[Column], classes: Array, indent: str) -> It
 
 def _summary(node: Node, classes: Array) -> str:
     total = node.class_weights.sum()
-    shares = [f"{label} {weight / total:.1%}" for label, weight in zip(classes, node.class_weights)]
+    shares = [
+        f"{weight / total:.1%} class {label}" for label, weight in zip(classes, node.class_weights)
+    ]
     return f"{total:,.0f} rows ({', '.join(shares[len(shares) == 2 :])})"
 
 # %% ../../nbs/440_model_trees.ipynb #cad810b0
