@@ -126,8 +126,7 @@ class Converter:
 
     def __call__(self, frame: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
         """`frame`, whose index is its line numbers, with every text column converted."""
-        texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O"]
-        texts = [name for name in texts if not isinstance(frame[name].dtype, pd.CategoricalDtype)]
+        texts = [name for name, dtype in frame.dtypes.items() if _is_raw(dtype, kinds.get(name))]
         columns = [(cells := Cells(frame[n]), _kind(cells, kinds.get(n))) for n in texts]
         for cells, kind in columns:
             if kind != "text" and len(evidence := cells.evidence()) == 1:
@@ -150,7 +149,14 @@ class Converter:
             self._chosen[cells.name] = way
         return next(iter(cells.readings)) if way is None else way
 
-# %% ../../nbs/150_converting.ipynb #13e57226
+# %% ../../nbs/150_converting.ipynb #eb41aeea
+def _is_raw(dtype: Any, known: str | None) -> bool:
+    if isinstance(dtype, pd.CategoricalDtype) and known is None:
+        return False
+    is_parsed = known in (None, "number", "date") and isinstance(dtype, np.dtype)
+    return dtype.kind == "O" or not is_parsed
+
+
 def _kind(cells: Cells, known: str | None) -> str:
     if known in (None, "code"):
         return guess_kind(cells, strictly=known == "code")

@@ -10,7 +10,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, compress, islice, repeat
 from pathlib import Path
 from typing import IO, Any
 
@@ -146,7 +146,7 @@ class Delimited:
                 self.text |= strays
                 again = _parse(self, block, [name for name in names if name in strays], lines[-1])
                 frame = pd.DataFrame(dict(frame.items()) | dict(again.items()), copy=False)
-            yield frame.set_axis(lines)
+            yield frame.set_axis(np.fromiter(lines, np.int64))
 
 # %% ../../nbs/155_delimited.ipynb #a7638106
 def _parse(source: Delimited, block: bytes, names: list[str], last_line: int) -> pd.DataFrame:
@@ -207,7 +207,7 @@ def _keep(
 
     layout, width = source.layout, len(source.layout.names)
     filler = source.sep + " \t\n\0\x1a" + (source.dialect["quotechar"] if width > 1 else "")
-    kept = [i for i, record in enumerate(records) if record.lstrip(filler)]
+    kept = list(compress(range(len(records)), map(str.lstrip, records, repeat(filler))))
     if kept and len(kept) <= kept[-1]:
         inner = sorted(set(range(kept[-1])) - set(kept))
         if bare := [starts[i] for i in inner if widths[i] >= max(2, width)]:
@@ -215,6 +215,7 @@ def _keep(
     if is_last and kept and is_totals(cells(kept[-1])):
         note(f"{source.path}: skipped the totals on line {starts[kept.pop()]}.")
     title = max(layout.header or ["\0"], key=len)
-    for i in [i for i in kept if widths[i] != width or title in records[i]]:
-        check_row(cells(i), layout, f"{source.path}, line {starts[i]}")
+    if widths.count(width) < len(widths) or title in "".join(records):
+        for i in [i for i in kept if widths[i] != width or title in records[i]]:
+            check_row(cells(i), layout, f"{source.path}, line {starts[i]}")
     return kept

@@ -214,23 +214,21 @@ class Arff:
             f"{self.path}, line {number}: the cells do not fit the {width} attributes."
         )
 
-# %% ../../nbs/160_other_formats.ipynb #786b5a81
-def _narrow(column: Any, as_text: bool) -> pd.Series:
+# %% ../../nbs/160_other_formats.ipynb #1e0110e1
+def _narrow(column: Any, as_stored: bool) -> pd.Series:
     arrow = require("pyarrow", "parquet")
     kind, types = column.type, arrow.types
     if types.is_nested(kind) or types.is_binary(kind) or isinstance(kind, arrow.BaseExtensionType):
         return pd.Series([None if v is None else level_text(v) for v in column.to_pylist()])
+    if as_stored and not types.is_floating(kind):
+        plain = column.dictionary_decode() if types.is_dictionary(kind) else column
+        return plain.to_pandas(types_mapper=pd.ArrowDtype)
     if types.is_timestamp(kind) or types.is_date(kind):
-        values = column.cast(arrow.timestamp("us"), safe=False).to_pandas()
-    elif types.is_integer(kind) and (as_text or column.null_count):
-        values = column.to_pandas()
-        if as_text or values.abs().max() >= 2**53:
-            return column.cast(arrow.string()).to_pandas()
-    elif types.is_boolean(kind):
-        return column.to_pandas().astype(object).map(str, na_action="ignore").astype(object)
-    else:
-        values = column.to_pandas()
-    return values.astype(object) if as_text and values.dtype.name != "str" else values
+        return column.cast(arrow.timestamp("us"), safe=False).to_pandas()
+    values = column.to_pandas()
+    if types.is_integer(kind) and values.dtype.kind == "f" and values.abs().max() >= 2**53:
+        return column.cast(arrow.string()).to_pandas()
+    return values
 
 # %% ../../nbs/160_other_formats.ipynb #2b394d69
 def parquet_files(path: Path) -> list[Path]:
@@ -249,14 +247,15 @@ def _folder_cells(file: Path, root: Path) -> dict[str, str | None]:
     pairs = [[unquote(half) for half in part.split("=", 1)] for part in parts if "=" in part]
     return {name: None if cell == "__HIVE_DEFAULT_PARTITION__" else cell for name, cell in pairs}
 
-# %% ../../nbs/160_other_formats.ipynb #598bd15d
+# %% ../../nbs/160_other_formats.ipynb #862ec2f0
 class Parquet:
-    """A Parquet file, or a folder of them. Only `files` are read, and they may be narrowed."""
+    """A Parquet file, or a folder of them."""
 
     unit = "row"
 
     def __init__(self, path: Path, options: Options) -> None:
-        self.path, self.files, self._expected = path, parquet_files(path), options.expected
+        self.path, self._expected = path, options.expected
+        self.files = [options.part] if options.part else parquet_files(path)
         names = list(self._columns(self.files[0]))
         self.layout = Layout(names, start=1, header=names)
 

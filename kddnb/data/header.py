@@ -37,6 +37,7 @@ class Options:
     sheet: str | int | None = None
     day_first: bool | None = None
     expected: Collection[str] = ()  # columns that the caller will ask for
+    part: Path | None = None  # the only file to read of a folder
 
 
 def tidy(text: str) -> str:

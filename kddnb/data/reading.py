@@ -64,8 +64,9 @@ def kind_of(column: Column) -> str:
         return "date code"
     return "text"
 
-# %% ../../nbs/165_read_table.ipynb #ba40e71e
+# %% ../../nbs/165_read_table.ipynb #14243475
 MAX_CELLS = 2**32
+_Chunk = tuple[pd.DataFrame, pd.DataFrame]
 
 
 class TableFile:
@@ -80,8 +81,9 @@ class TableFile:
         self.source = source = _open(self.path, options)
         self.names = [name for name in source.layout.names if name]
         self._sep = source.sep if isinstance(source, Delimited) else None
+        self.place = f"{options.part or self.path}, {source.unit}"
         self._convert = Converter(
-            f"{self.path}, {source.unit}",
+            self.place,
             told={"number": options.decimal, "date": options.day_first},
             habits=_fallbacks(self._sep, habits or {}),
         )
@@ -99,11 +101,14 @@ class TableFile:
         names, kinds = _select(self, names, kinds)
         return _finish(self, self._convert(_whole(self, names, _unparsed(kinds)), kinds))
 
-    def chunks(self, kinds: Mapping[str, str]) -> Iterator[pd.DataFrame]:
-        """The columns in `kinds`, some thousands of rows at a time."""
-        names, kinds = _select(self, list(kinds), kinds)
-        for frame in self.source.frames(names, _unparsed(kinds)):
-            yield _finish(self, self._convert(frame, kinds))
+    def chunks(self, kinds: Mapping[str, str], copy: Sequence[str] = ()) -> Iterator[_Chunk]:
+        """A block at a time: the columns in `kinds`, and those in `copy` as the file has them."""
+        names, kinds_ = _select(self, [*kinds, *copy], kinds)
+        for frame in self.source.frames(names, _unparsed(kinds_) | set(copy)):
+            copied = frame[list(copy)]
+            if not isinstance(self.source, Parquet):
+                copied = self._convert(copied, dict.fromkeys(copy, "text"))
+            yield _finish(self, self._convert(frame[list(kinds)], kinds_)), copied
 
 # %% ../../nbs/165_read_table.ipynb #bca22664
 def _fallbacks(sep: str | None, habits: Mapping[str, Any]) -> dict[str, Any]:
@@ -218,7 +223,7 @@ def read_chunks(
     """
     kinds = dict.fromkeys(text, "text") | {column.name: kind_of(column) for column in columns}
     start = 0
-    for frame in TableFile(path, Options(**options, expected=list(kinds))).chunks(kinds):
+    for frame, _ in TableFile(path, Options(**options, expected=list(kinds))).chunks(kinds):
         yield frame.set_axis(range(start, start := start + len(frame)))
 
 # %% ../../nbs/165_read_table.ipynb #5389a5dc
