@@ -34,7 +34,7 @@ _all_ = [
 ]
 # fmt: on
 
-# %% ../nbs/990_public_names.ipynb #2f502958
+# %% ../nbs/990_public_names.ipynb #02a4e5be
 _HOMES = {
     "data.made_up": ["make_customers", "make_transactions"],
     "data.reading": ["read_table"],
@@ -69,7 +69,10 @@ _HOMES = {
     "ranking.ranker": ["Ranker"],
 }
 
-# %% ../nbs/990_public_names.ipynb #c359b219
+# %% ../nbs/990_public_names.ipynb #2a9b6461
+__version__ = "0.1.0"
+
+
 def __dir__() -> list[str]:
     return [*_all_, "__version__"]
 
@@ -77,16 +80,13 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
     def __getattr__(name: str) -> Any:
-        if name == "__version__":
-            return _import_module("importlib.metadata").version("kddnb")
         for module, names in _HOMES.items():
             if name in names:
                 return getattr(_import_module(f"kddnb.{module}"), name)
         raise AttributeError(f"module 'kddnb' has no attribute {name!r}")
 
-# %% ../nbs/990_public_names.ipynb #71bd50c1
+# %% ../nbs/990_public_names.ipynb #efdbf5f6
 if TYPE_CHECKING:
-    __version__: str
     from kddnb.data.columns import DataWarning
     from kddnb.data.contests import load_kdd09, load_ucsd09
     from kddnb.data.made_up import make_customers, make_transactions
