@@ -1,4 +1,5 @@
 import contracts
+import joblib
 import numpy as np
 import pytest
 from contracts import mixed_table
@@ -62,7 +63,8 @@ def test_the_pair_loss_is_the_hinge_over_repeated_rows_and_bounds_the_auc(rows):
 def test_a_cell_of_the_grid_is_the_model_fitted_afresh():
     X, y = mixed_table(700)
     split = np.arange(500), np.arange(500, 700)
-    grid = mlp_grid_search(X, y, (3, 6), (130, 20), MLP, [split])
+    with joblib.parallel_config(backend="threading"):
+        grid = mlp_grid_search(X, y, (3, 6), (130, 20), MLP, [split], n_jobs=2)
     assert list(grid.index) == [(3, 20), (3, 130), (6, 20), (6, 130)]
     model = clone(MLP).set_params(n_hidden=6, n_iter=130).fit(X[:500], y[:500])
     assert grid.at[(6, 130), 1] == pytest.approx(auc(y[500:], model.decision_function(X[500:])))

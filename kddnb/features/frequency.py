@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FrequencyGroupEncoder']
 
-# %% ../../nbs/373_frequency_groups.ipynb #5f2b9043
+# %% ../../nbs/373_frequency_groups.ipynb #af6889d0
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..data.columns import Column
 from ..data.tables import Selection, Table
 from .unit_squares import MatrixTransformer, dense_design, plain_terms
 
-# %% ../../nbs/373_frequency_groups.ipynb #49806718
+# %% ../../nbs/373_frequency_groups.ipynb #dd8d1c78
 _FLOORS = np.outer(10 ** np.arange(18), np.arange(1, 10)).ravel()
 
 
@@ -27,7 +27,7 @@ def _group_name(floor: int) -> str:
     last = floor + 10 ** (len(str(floor)) - 1) - 1
     return f"a level of {floor} rows" if last == floor else f"a level of {floor} to {last} rows"
 
-# %% ../../nbs/373_frequency_groups.ipynb #11158403
+# %% ../../nbs/373_frequency_groups.ipynb #8d9eebfa
 class FrequencyGroupEncoder(MatrixTransformer):
     """Replace each category by indicators of how common its level was in training.
 

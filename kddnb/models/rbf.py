@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RBFNetworkClassifier']
 
-# %% ../../nbs/465_rbf_network.ipynb #cebb090d
+# %% ../../nbs/465_rbf_network.ipynb #0772c6d0
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
@@ -17,7 +17,7 @@ from ..data.tables import Selection, Table
 from .base import check_choice, check_count
 from .logistic import DesignClassifier, linear_scores
 
-# %% ../../nbs/465_rbf_network.ipynb #55907f56
+# %% ../../nbs/465_rbf_network.ipynb #340fcd89
 def _cluster(design: Array, weights: Array, n_centers: int, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     place = linear_scores(design, rng.normal(size=(1, design.shape[1])), np.zeros(1))
@@ -36,7 +36,7 @@ def _centers(design: Array, sample: Sample, n_centers: int, placement: str, seed
     parts = [(sample.y == k, each + (place < extra)) for place, k in enumerate(largest_first)]
     return np.vstack([_cluster(design[rows], sample.weights[rows], n, seed) for rows, n in parts])
 
-# %% ../../nbs/465_rbf_network.ipynb #d9968c11
+# %% ../../nbs/465_rbf_network.ipynb #6480b4be
 def _least_squares(bumps: Array, targets: Array, shares: Array) -> tuple[Array, Array]:
     means = shares @ bumps
     centred = bumps - means
@@ -45,12 +45,12 @@ def _least_squares(bumps: Array, targets: Array, shares: Array) -> tuple[Array, 
     coef = np.linalg.solve(system, weighted @ (targets - shares @ targets))
     return coef.T, shares @ targets - means @ coef
 
-# %% ../../nbs/465_rbf_network.ipynb #c581bab1
+# %% ../../nbs/465_rbf_network.ipynb #53c49315
 def _log_softplus(outputs: Array, knee: Array) -> Array:
     x = outputs / knee
     return np.log(knee) + np.where(x < -30, x, np.log(np.logaddexp(0, x.clip(-30))))
 
-# %% ../../nbs/465_rbf_network.ipynb #8f3ab788
+# %% ../../nbs/465_rbf_network.ipynb #382a8898
 class RBFNetworkClassifier(DesignClassifier):
     """Gaussian bumps on cluster centres, with linear outputs fitted by least squares.
 
@@ -90,7 +90,7 @@ class RBFNetworkClassifier(DesignClassifier):
         self._knee = shares @ targets / 20
 
     def _bumps(self, design: Array) -> Array:
-        squares = cdist(design.clip(*self._range), self.centers_, "sqeuclidean")
+        squares = cdist(design.clip(*self._range, order="C"), self.centers_, "sqeuclidean")
         return np.exp(-squares / (2 * self.width_**2))
 
     def _decision(self, table: Table) -> Array:
