@@ -9,8 +9,9 @@ __all__ = ['make_customers', 'make_transactions', 'read_table', 'DataWarning', '
            'FrequencyGroupEncoder', 'SplineExpander', 'BoostedStumpsClassifier', 'LogitBoostClassifier',
            'LogisticModelTreeClassifier', 'RealAdaBoostClassifier', 'LogisticRegressionClassifier',
            'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier', 'mlp_grid_search',
-           'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier', 'StackedLMTClassifier', 'evaluate',
-           'out_of_fold_scores', 'RocDisplay', 'GainsDisplay', 'LiftDisplay', 'Ranker']
+           'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier', 'StackedLMTClassifier', 'combine',
+           'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores', 'RocDisplay', 'GainsDisplay',
+           'LiftDisplay', 'Ranker']
 
 # %% ../nbs/990_public_names.ipynb #2df05598
 from importlib import import_module as _import_module
@@ -29,6 +30,7 @@ _all_ = [
     "RealAdaBoostClassifier", "LogisticRegressionClassifier", "CostWeightedSVMClassifier",
     "RBFNetworkClassifier", "AveragedMLPClassifier", "mlp_grid_search", "AUCSVMClassifier",
     "AUCEnsembleClassifier", "RebalancedClassifier", "StackedLMTClassifier",
+    "combine", "rank_votes", "search_weights",
     "evaluate", "out_of_fold_scores", "RocDisplay", "GainsDisplay", "LiftDisplay",
     "Ranker",
 ]
@@ -62,6 +64,8 @@ _HOMES = {
     "models.mlp": ["AveragedMLPClassifier", "mlp_grid_search"],
     "models.auc_svm": ["AUCSVMClassifier"],
     "ensemble.auc_ensemble": ["AUCEnsembleClassifier"],
+    "ensemble.combination": ["combine", "rank_votes"],
+    "ensemble.weights": ["search_weights"],
     "ensemble.resampling": ["RebalancedClassifier"],
     "ensemble.stacking": ["StackedLMTClassifier"],
     "results.evaluation": ["evaluate", "out_of_fold_scores"],
@@ -92,8 +96,10 @@ if TYPE_CHECKING:
     from kddnb.data.made_up import make_customers, make_transactions
     from kddnb.data.reading import read_table
     from kddnb.ensemble.auc_ensemble import AUCEnsembleClassifier
+    from kddnb.ensemble.combination import combine, rank_votes
     from kddnb.ensemble.resampling import RebalancedClassifier
     from kddnb.ensemble.stacking import StackedLMTClassifier
+    from kddnb.ensemble.weights import search_weights
     from kddnb.features.binarising import SparseBinarizer
     from kddnb.features.extraction import FeatureExtractor
     from kddnb.features.frequency import FrequencyGroupEncoder
