@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCK_SIZE', 'check_row', 'Delimited']
 
-# %% ../../nbs/155_delimited.ipynb #c8531be1
+# %% ../../nbs/155_delimited.ipynb #12f0d7e6
 import csv
 import io
 from collections import Counter
@@ -22,7 +22,7 @@ from .converting import Cells, are_padded_ids, guess_kind
 from .header import HEAD_ROWS, Layout, Options, Row, find_layout, is_totals, note, tidy
 from .unpacking import check_decoded, open_text
 
-# %% ../../nbs/155_delimited.ipynb #2c66da5f
+# %% ../../nbs/155_delimited.ipynb #e6618d42
 _NO_MARK = "\x1f"  # stands in for a separator or a decimal mark that the file does not have
 
 
@@ -42,7 +42,7 @@ def _dialect(lines: list[str], sep: str | None, path: Path) -> dict[str, Any]:
         "skipinitialspace": True,
     }
 
-# %% ../../nbs/155_delimited.ipynb #258d994f
+# %% ../../nbs/155_delimited.ipynb #846f4a6e
 def _split(lines: Iterable[str], dialect: dict[str, Any], first: int, path: Path) -> Iterator[Row]:
     """Each row's first line number and cells."""
     reader, line = csv.reader(lines, **dialect), first
@@ -81,7 +81,7 @@ def _records(
     bounds = [start - first for start in starts] + [len(lines)]
     return ["".join(lines[a:b]) for a, b in zip(bounds, bounds[1:])], starts, widths
 
-# %% ../../nbs/155_delimited.ipynb #4d9c1530
+# %% ../../nbs/155_delimited.ipynb #c7b69adc
 def check_row(cells: Sequence[str], layout: Layout, place: str) -> None:
     """Refuse a row that does not fit the table's columns, or that repeats its header."""
     width = len(layout.names)
@@ -93,7 +93,7 @@ def check_row(cells: Sequence[str], layout: Layout, place: str) -> None:
     if layout.header and width > 1 and [tidy(c) for c in cells[:width]] == layout.header[:width]:
         raise ValueError(f"{place}: the header is repeated among the rows. Remove it.")
 
-# %% ../../nbs/155_delimited.ipynb #8e12da3e
+# %% ../../nbs/155_delimited.ipynb #7f39c9c8
 _GAPS = ["", "?", "NA", "N/A", "NaN", "nan", "NULL", "null", "\\N"]
 
 
@@ -112,7 +112,7 @@ def _is_exact(column: pd.Series) -> bool:
         return not ((np.abs(values) >= 2**53) & (np.abs(values) < 1e40)).any()
     return values.dtype.kind == "i" and not (np.abs(values) >= 2**53).any()
 
-# %% ../../nbs/155_delimited.ipynb #f3e0044b
+# %% ../../nbs/155_delimited.ipynb #5b9d7a91
 class Delimited:
     """A file of delimited text. `text` gathers the columns that pandas must not read as numbers."""
 
@@ -132,7 +132,8 @@ class Delimited:
         self.layout = find_layout(head, options, path)
         width, start = len(self.layout.names), self.layout.start
         self.sep = self.dialect["delimiter"]
-        rows = [row for line, row in head if line >= start and len(row) >= width and any(row)]
+        rows = [list(map(tidy, row)) for line, row in head if line >= start and len(row) >= width]
+        rows = [row for row in rows if any(row) and not is_totals(row)]
         self.decimal = options.decimal or _decimal_mark(rows)
         self.text = {n for n, cells in zip(self.layout.names, zip(*rows)) if are_padded_ids(cells)}
 
@@ -148,7 +149,7 @@ class Delimited:
                 frame = pd.DataFrame(dict(frame.items()) | dict(again.items()), copy=False)
             yield frame.set_axis(np.fromiter(lines, np.int64))
 
-# %% ../../nbs/155_delimited.ipynb #a7638106
+# %% ../../nbs/155_delimited.ipynb #b33cb1b8
 def _parse(source: Delimited, block: bytes, names: list[str], last_line: int) -> pd.DataFrame:
     wanted = set(names)
     used = {j: name for j, name in enumerate(source.layout.names) if name in wanted}
@@ -159,7 +160,7 @@ def _parse(source: Delimited, block: bytes, names: list[str], last_line: int) ->
             **source.dialect,
             header=None,
             usecols=list(used),
-            dtype=dict.fromkeys(text, str),
+            dtype=dict.fromkeys(text, str) or None,  # even an empty dictionary slows wide tables
             decimal=source.decimal or "\x1e",  # with no evidence yet, fractions come back as text
             keep_default_na=False,
             na_values={j: [""] if j in text else _GAPS for j in used},
@@ -176,7 +177,7 @@ def _parse(source: Delimited, block: bytes, names: list[str], last_line: int) ->
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 _EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
-# %% ../../nbs/155_delimited.ipynb #1c9da504
+# %% ../../nbs/155_delimited.ipynb #fa98b6d6
 BLOCK_SIZE = 2**24
 
 
@@ -198,7 +199,7 @@ def _blocks(source: Delimited) -> Iterator[tuple[list[str], list[int]]]:
             if records:
                 yield records, starts
 
-# %% ../../nbs/155_delimited.ipynb #a823e2f0
+# %% ../../nbs/155_delimited.ipynb #0d9ce9e8
 def _keep(
     source: Delimited, records: list[str], starts: list[int], widths: list[int], is_last: bool
 ) -> list[int]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['HEAD_ROWS', 'Row', 'Options', 'tidy', 'note', 'is_totals', 'match_names', 'Layout', 'find_layout']
 
-# %% ../../nbs/145_header.ipynb #f982a572
+# %% ../../nbs/145_header.ipynb #6681e12b
 import re
 import unicodedata
 import warnings
@@ -19,7 +19,7 @@ from .columns import DataWarning
 from .spelling import is_figure
 from .tables import MAX_COLUMNS
 
-# %% ../../nbs/145_header.ipynb #8e239398
+# %% ../../nbs/145_header.ipynb #16daf7d4
 HEAD_ROWS = 120
 Row = tuple[int, list[str]]  # a line number, and that line's cells
 
@@ -51,7 +51,7 @@ def note(message: str) -> None:
     """Tell the user of something that was done to their file."""
     warnings.warn(message, DataWarning, stacklevel=2)
 
-# %% ../../nbs/145_header.ipynb #69b5bf38
+# %% ../../nbs/145_header.ipynb #624a576b
 class _Head:
     """The first rows of a table, seen by column."""
 
@@ -59,11 +59,13 @@ class _Head:
         sizes = Counter(map(len, rows[len(rows) // 4 :]))
         self.width = max(sizes, key=lambda size: (sizes[size] * (size > 1), size))
         body = [row[:300] for row in rows if len(row) >= self.width]
-        self.counts = [Counter(cells) for cells in zip(*body)]
         self.used = sum(any(cells) for cells in zip(*(r for r in rows if len(r) >= self.width)))
         given = [[c for c in cells if c.lower() not in MISSING_WORDS] for cells in zip(*body[1:])]
         figures = [sum(map(is_figure, cells)) for cells in given]
         self.numeric = [j for j, n in enumerate(figures) if n and n >= len(given[j]) / 2]
+        # Where two files were joined the header comes twice, and is still the header.
+        counted = set(map(tuple, body)) if self.numeric else body
+        self.counts = [Counter(cells) for cells in zip(*counted)]
 
     def is_full(self, row: list[str]) -> bool:
         return sum(map(bool, row)) > self.used / 2
@@ -82,13 +84,13 @@ class _Head:
         repeated = sum(count[cell] > 1 for count, cell in zip(self.counts, row) if cell)
         return not repeated and len(figures) <= len(row) / 3
 
-# %% ../../nbs/145_header.ipynb #49c40977
+# %% ../../nbs/145_header.ipynb #1a3654c7
 def _counts_up(cells: list[str]) -> bool:
     if len(cells) < 3 or not re.fullmatch(r"0|(19|20)\d\d", cells[0]):
         return False
     return cells == [str(int(cells[0]) + step) for step in range(len(cells))]
 
-# %% ../../nbs/145_header.ipynb #a4440fc0
+# %% ../../nbs/145_header.ipynb #b1bca682
 def _header_index(rows: list[Row], head: _Head, options: Options) -> int | None:
     expected = {name.casefold() for name in options.expected}
 
@@ -113,7 +115,7 @@ def _header_index(rows: list[Row], head: _Head, options: Options) -> int | None:
     best = max(candidates, key=merit)
     return best if head.numeric or merit(best)[0] else candidates[0]
 
-# %% ../../nbs/145_header.ipynb #a31f07bf
+# %% ../../nbs/145_header.ipynb #da4d1a27
 def _is_title(row: list[str], head: _Head) -> bool:
     alone = sum(map(bool, row)) == 1 and head.words(row) == 1 and head.width > 1
     return alone or (len(row) <= head.width / 2 and not any(map(is_figure, row)))
@@ -132,7 +134,7 @@ def is_totals(cells: Sequence[str]) -> bool:
     named = re.fullmatch(r"(grand )?(totals?|sum):?", label, re.I)
     return bool(named and rest and all(map(is_figure, rest)))
 
-# %% ../../nbs/145_header.ipynb #ca48add5
+# %% ../../nbs/145_header.ipynb #355f2e88
 def match_names(names: Sequence[str], expected: Collection[str], path: Path) -> list[str]:
     """`names` in the spelling that the caller expects. Repeats are refused."""
     folded = Counter(name.casefold() for name in names)
@@ -156,7 +158,7 @@ def _names(header: list[str] | None, body: list[Row], width: int) -> list[str]:
         names.pop()
     return names
 
-# %% ../../nbs/145_header.ipynb #0878bbe3
+# %% ../../nbs/145_header.ipynb #5663a997
 @dataclass(frozen=True)
 class Layout:
     """The names of a table's columns ("" for a margin), and the line of its first row."""
@@ -174,7 +176,7 @@ def _apply_names(names: list[str], options: Options, path: Path) -> list[str]:
         names = [name and str(next(given)) for name in names]
     return match_names(names, options.expected, path)
 
-# %% ../../nbs/145_header.ipynb #7cdf8104
+# %% ../../nbs/145_header.ipynb #d31411e1
 def find_layout(rows: list[Row], options: Options, path: Path) -> Layout:
     """The layout of the table that starts with `rows`. Lines that it leaves out are reported."""
     rows = [(line, [tidy(cell) for cell in row]) for line, row in rows]

@@ -1,0 +1,59 @@
+"""`kddnb evaluate` prints the figures that the Python functions give."""
+
+from contextlib import chdir
+
+import pytest
+from commands import customers, figure, refusal, run
+
+from kddnb import BoostedStumpsClassifier, auc, evaluate, lift_at, load
+
+MAY, JUNE = customers(), customers(seed=1)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def in_scratch(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("evaluate")):
+        MAY.to_csv("may.csv", index=False)
+        run("fit may.csv --target churn --id id --model m.json")
+        yield
+
+
+def test_models_are_compared_on_the_same_folds():
+    result = run("evaluate may.csv --target churn --id id --cv 2")
+    folds = evaluate(BoostedStumpsClassifier(), MAY.drop(columns=["id", "churn"]), MAY.churn, cv=2)
+    assert figure(result, "stumps") == round(folds.auc.mean(), 3)
+    assert all(figure(result, name) > 0.75 for name in ["readable", "accurate", "stack"])
+
+
+def test_later_rows_reveal_a_rule_that_has_turned_round():
+    turned = MAY.churn.where(MAY.index < 220, MAY.churn.map({"Yes": "No", "No": "Yes"}))
+    MAY.assign(churn=turned).to_csv("turned.csv", index=False)
+    line = "evaluate turned.csv --target churn --models stumps --cv 2"
+    assert (
+        figure(run(f"{line} --time id"), "stumps") < 0.55 < figure(run(f"{line} --id id"), "stumps")
+    )
+
+
+def test_a_saved_model_is_judged_on_new_outcomes():
+    JUNE.assign(churn=JUNE.churn.str.upper()).to_csv("june.csv", index=False)
+    result, scores = (
+        run("evaluate june.csv --model m.json --top 10%"),
+        load("m.json").rank(JUNE).score,
+    )
+    assert figure(result, "AUC:") == round(auc(JUNE.churn, scores), 3)
+    assert figure(result, "Lift at 10%:") == round(lift_at(JUNE.churn, scores, 0.1), 2)
+
+
+@pytest.mark.parametrize(
+    ("churn", "arguments", "cause"),
+    [
+        (JUNE.churn + ".", "--model m.json", "does not know the label 'No.', 'Yes.'"),
+        ("No", "--model m.json", "one class only"),
+        (JUNE.churn, "--model m.json --cv 3", "--cv is for fitting"),
+        (JUNE.churn, "--target churn --models forest", "no model 'forest'"),
+        (JUNE.churn, "--target churn --cv 200", "Too few rows"),
+    ],
+)
+def test_bad_input_is_named(churn, arguments, cause):
+    JUNE.assign(churn=churn).to_csv("june.csv", index=False)
+    assert cause in refusal(f"evaluate june.csv {arguments}")
