@@ -802,6 +802,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                   'kddnb.models.mlp._batches': ('averaged_mlp.html#_batches', 'kddnb/models/mlp.py'),
                                   'kddnb.models.mlp._forward': ('averaged_mlp.html#_forward', 'kddnb/models/mlp.py'),
                                   'kddnb.models.mlp._grow': ('averaged_mlp.html#_grow', 'kddnb/models/mlp.py'),
+                                  'kddnb.models.mlp._marks': ('averaged_mlp.html#_marks', 'kddnb/models/mlp.py'),
                                   'kddnb.models.mlp._train': ('averaged_mlp.html#_train', 'kddnb/models/mlp.py'),
                                   'kddnb.models.mlp.mlp_grid_search': ('averaged_mlp.html#mlp_grid_search', 'kddnb/models/mlp.py')},
             'kddnb.models.pairs': { 'kddnb.models.pairs.Effect': ('pairs.html#effect', 'kddnb/models/pairs.py'),

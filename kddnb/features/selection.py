@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TableSelector', 'check_n_features', 'RankedSelector']
 
-# %% ../../nbs/360_selection.ipynb #9349a42c
+# %% ../../nbs/360_selection.ipynb #d294fef2
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
@@ -22,7 +22,7 @@ from .extraction import check_support
 from .relevance import column_gain_ratio, column_indicators
 from .transformers import Feature, TableTransformer
 
-# %% ../../nbs/360_selection.ipynb #88491377
+# %% ../../nbs/360_selection.ipynb #a35e80d8
 def _class_scores(sample: Sample, ranking: str, min_support: float) -> Array:
     """A row per column of the table, and a score per class."""
     table = sample.table
@@ -39,13 +39,13 @@ def _class_scores(sample: Sample, ranking: str, min_support: float) -> Array:
         ]
     return scores.round(10)
 
-# %% ../../nbs/360_selection.ipynb #4d0587c0
+# %% ../../nbs/360_selection.ipynb #6b360334
 def _picking_order(scores: Array) -> Array:
     places = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0)
     turn = np.where(scores > 0, places, len(scores)).min(axis=1)
     return np.lexsort((-scores.max(axis=1), turn))
 
-# %% ../../nbs/360_selection.ipynb #5417ae71
+# %% ../../nbs/360_selection.ipynb #471bfb43
 def _direction(column: Column, values: Array, weights: Array) -> Array:
     if column.kind == "category" or column.low == column.high:
         return np.zeros(len(values))
@@ -72,7 +72,7 @@ def _pick(
         picked.append(j)
     return picked, copies
 
-# %% ../../nbs/360_selection.ipynb #3903403d
+# %% ../../nbs/360_selection.ipynb #f7054977
 class TableSelector(TableTransformer):
     """The base of transformers that keep some columns, in their original order."""
 
@@ -92,7 +92,7 @@ def check_n_features(n_features: object) -> None:
     if n_features is not None and (not isinstance(n_features, Integral) or int(n_features) < 1):
         raise ValueError(f"n_features must be None or a whole number above 0, not {n_features!r}.")
 
-# %% ../../nbs/360_selection.ipynb #ce521aed
+# %% ../../nbs/360_selection.ipynb #3bac80eb
 class RankedSelector(TableSelector):
     """Keep the columns that say most about each class, without near copies.
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AveragedMLPClassifier', 'mlp_grid_search']
 
-# %% ../../nbs/470_averaged_mlp.ipynb #e152db0a
+# %% ../../nbs/470_averaged_mlp.ipynb #a270f8f7
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -16,6 +16,7 @@ from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.neural_network import MLPClassifier
 from sklearn.utils import check_random_state
+from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array, thread_map
 from ..data.folds import Sample, inner_folds
@@ -26,7 +27,7 @@ from ..features.standard import StandardDesign
 from ..metrics.auc import auc
 from .base import TableClassifier, check_count, check_positive
 
-# %% ../../nbs/470_averaged_mlp.ipynb #b0215dcf
+# %% ../../nbs/470_averaged_mlp.ipynb #9cdf7834
 def _forward(network: list[Array], design: Array) -> Array:
     W, V, b, c = network
     output = expit(design @ W + b) @ V + c
@@ -34,7 +35,7 @@ def _forward(network: list[Array], design: Array) -> Array:
         output = np.column_stack([np.zeros(len(output)), output])
     return softmax(output, axis=1) if len(output) else output
 
-# %% ../../nbs/470_averaged_mlp.ipynb #afcd8f5a
+# %% ../../nbs/470_averaged_mlp.ipynb #df45d724
 def _train(
     model: "AveragedMLPClassifier", design: Array, sample: Sample, seed: int, stops: Sequence[int]
 ) -> Iterator[list[Array]]:
@@ -66,7 +67,7 @@ def _batches(n_rows: int, size: int, rng: np.random.RandomState) -> Iterator[Arr
     while True:
         yield from rng.permutation(n_rows)[: n_rows - n_rows % size].reshape(-1, size)
 
-# %% ../../nbs/470_averaged_mlp.ipynb #21216249
+# %% ../../nbs/470_averaged_mlp.ipynb #31d5a67f
 class AveragedMLPClassifier(TableClassifier):
     """The mean probability of several networks with one logistic hidden layer.
 
@@ -110,7 +111,7 @@ class AveragedMLPClassifier(TableClassifier):
         logs = np.log(np.maximum(mean, 1e-300))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
-# %% ../../nbs/470_averaged_mlp.ipynb #bc6ca77a
+# %% ../../nbs/470_averaged_mlp.ipynb #5f3731a9
 def _grow(model: AveragedMLPClassifier, sample: Sample, stops: Sequence[int]) -> list[Any]:
     """For each of `stops`, the networks after that many steps."""
     for name in ("n_hidden", "n_iter", "n_runs", "max_levels"):
@@ -129,7 +130,18 @@ def _grow(model: AveragedMLPClassifier, sample: Sample, stops: Sequence[int]) ->
     )
     return [list(networks) for networks in zip(*runs)]
 
-# %% ../../nbs/470_averaged_mlp.ipynb #fa60445d
+# %% ../../nbs/470_averaged_mlp.ipynb #4a4e1453
+def _marks(
+    model: AveragedMLPClassifier, X: pd.DataFrame, y: Array, split: Any, stops: Sequence[int]
+) -> list[list[float]]:
+    """For each of `stops`, the held-out AUC of each class."""
+    (train, test), marks = split, []
+    for model.networks_ in _grow(model, model._sample(X.iloc[train], y[train], None, None), stops):
+        scores = model.predict_proba(X.iloc[test])
+        marks.append([auc(y[test] == k, column) for k, column in enumerate(scores.T)])
+    return marks
+
+# %% ../../nbs/470_averaged_mlp.ipynb #26d63281
 def mlp_grid_search(
     X: Any,
     y: Any,
@@ -137,6 +149,7 @@ def mlp_grid_search(
     iterations: Sequence[int] = (125, 250, 500, 1_000),
     estimator: AveragedMLPClassifier | None = None,
     cv: Any = 5,
+    n_jobs: int | None = None,
 ) -> pd.DataFrame:
     """Each class's AUC on one held-out fold, with a row per `n_hidden` and `n_iter`.
 
@@ -144,21 +157,19 @@ def mlp_grid_search(
     - `widths`, `iterations`: the values of `n_hidden` and `n_iter` to try.
     - `estimator`: an `AveragedMLPClassifier` with the other settings.
     - `cv`: a number of folds, a splitter or a list of splits. Only the first split is used.
+    - `n_jobs`: how many widths joblib tries at once.
     """
     frame = as_frame(X)
     labels = check_labels(y, len(frame))
     (classes, codes), stops = encode_labels(labels), sorted(set(iterations))
     for stop in stops or [0]:
         check_count("Each of iterations", stop)
-    train, test = inner_folds(cv, codes)[0]
-    if min(len(np.unique(codes[rows])) for rows in (train, test)) < len(classes):
+    split, template = inner_folds(cv, codes)[0], estimator or AveragedMLPClassifier()
+    if min(len(np.unique(codes[rows])) for rows in split) < len(classes):
         raise ValueError("A class has too few rows to be both learnt and judged.")
-    marks = {}
-    for width in widths:
-        model = clone(estimator or AveragedMLPClassifier()).set_params(n_hidden=width)
-        stages = _grow(model, model._sample(frame.iloc[train], codes[train], None, None), stops)
-        for stop, model.networks_ in zip(stops, stages):
-            scores = model.predict_proba(frame.iloc[test])
-            marks[width, stop] = [auc(codes[test] == k, scores[:, k]) for k in range(len(classes))]
-    index = pd.MultiIndex.from_tuples(list(marks), names=["n_hidden", "n_iter"])
-    return pd.DataFrame(list(marks.values()), index, classes)
+    models = [clone(template).set_params(n_hidden=width) for width in widths]
+    if not models:
+        raise ValueError("widths must hold at least one number of hidden nodes.")
+    marks = Parallel(n_jobs)(delayed(_marks)(m, frame, codes, split, stops) for m in models)
+    index = pd.MultiIndex.from_product([widths, stops], names=["n_hidden", "n_iter"])
+    return pd.DataFrame(np.vstack(marks), index, classes)
