@@ -11,7 +11,7 @@ __all__ = ['make_customers', 'make_transactions', 'read_table', 'DataWarning', '
            'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier', 'mlp_grid_search',
            'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier', 'StackedLMTClassifier', 'combine',
            'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores', 'RocDisplay', 'GainsDisplay',
-           'LiftDisplay', 'Ranker']
+           'LiftDisplay', 'Ranker', 'save', 'load']
 
 # %% ../nbs/990_public_names.ipynb #2df05598
 from importlib import import_module as _import_module
@@ -32,7 +32,7 @@ _all_ = [
     "AUCEnsembleClassifier", "RebalancedClassifier", "StackedLMTClassifier",
     "combine", "rank_votes", "search_weights",
     "evaluate", "out_of_fold_scores", "RocDisplay", "GainsDisplay", "LiftDisplay",
-    "Ranker",
+    "Ranker", "save", "load",
 ]
 # fmt: on
 
@@ -70,6 +70,7 @@ _HOMES = {
     "ensemble.stacking": ["StackedLMTClassifier"],
     "results.evaluation": ["evaluate", "out_of_fold_scores"],
     "results.displays": ["RocDisplay", "GainsDisplay", "LiftDisplay"],
+    "ranking.model_file": ["save", "load"],
     "ranking.ranker": ["Ranker"],
 }
 
@@ -121,6 +122,7 @@ if TYPE_CHECKING:
     from kddnb.models.mlp import AveragedMLPClassifier, mlp_grid_search
     from kddnb.models.rbf import RBFNetworkClassifier
     from kddnb.models.stumps import BoostedStumpsClassifier
+    from kddnb.ranking.model_file import load, save
     from kddnb.ranking.ranker import Ranker
     from kddnb.results.displays import GainsDisplay, LiftDisplay, RocDisplay
     from kddnb.results.evaluation import evaluate, out_of_fold_scores
