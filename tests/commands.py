@@ -47,7 +47,7 @@ def refusal(line):
 
 
 def read_scores(path="scores.csv"):
-    return pd.read_csv(path, dtype={"id": str}, keep_default_na=False, float_precision="round_trip")
+    return pd.read_csv(path, dtype={"id": str}, keep_default_na=False, converters={"score": float})
 
 
 def figure(result, name):

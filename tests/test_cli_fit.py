@@ -159,3 +159,10 @@ def test_bad_input_is_named_and_changes_no_file(arguments):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert REFUSALS[arguments] in refusal(f"fit --model m.json {arguments}")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_levels_that_were_probably_not_meant_are_named(unjudged):
+    income = [f"refused {row}" if row % 5 == 0 else 1.5 * row for row in MAY.index]
+    MAY.assign(country=["us", *MAY.country[1:]], income=income).to_csv("may.csv", index=False)
+    notes = run(f"{FIT} --target churn").stderr
+    assert "'country' has both 'US' and 'us'" in notes and "'income' has 240 different" in notes

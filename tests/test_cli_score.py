@@ -109,7 +109,7 @@ REFUSALS = {
     "m.json no_bill.csv": "no_bill.csv has no column 'bill'",
     "m.json header.csv": "header.csv has no rows",
     "m.json ragged.csv": "ragged.csv, line 202: 2 cells",
-    "m.json typo.csv": "typo.csv, line 202: '12x5' in column 'bill'",
+    "m.json typo.csv": "typo.csv, line 202: Column 'bill' holds numbers, but has '12x5'",
     "m.json june.csv --keep name": "has no column 'name'",
     "m.json june.csv --top 0.2": "neither a number of rows",
     "m.json june.csv --top 5 --no-rank": "cannot go with --no-rank",
@@ -140,3 +140,18 @@ def test_a_full_disk_leaves_the_old_file_whole(out, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     assert f"Cannot write {out}: No space left" in refusal(f"{SCORE} --out {out}")
     assert Path(out).read_text() == "last month's scores" and len(os.listdir()) == 3
+
+
+def test_a_dash_writes_to_standard_output():
+    run(SCORE)
+    assert run(f"{SCORE} --out -").stdout == Path("scores.csv").read_text()
+
+
+def test_a_note_is_given_once_however_many_blocks_earn_it(small_blocks):
+    bill, country = JUNE.bill.astype(object), JUNE.country.copy()
+    bill[[5, 100, 190]] = ["refused", "tbc", "later"]
+    country[[5, 100, 190]] = ["us", "Us", "NONE"]
+    JUNE.assign(bill=bill, country=country).to_csv("june.csv", index=False)
+    notes = run(SCORE).stderr
+    assert notes.count("'bill' holds numbers, but has text") == 1
+    assert notes.count("'country' has a level that is spelt differently") == 1

@@ -5,18 +5,17 @@
 # %% auto #0
 __all__ = ['demo']
 
-# %% ../../nbs/935_demo.ipynb #04326a8e
+# %% ../../nbs/935_demo.ipynb #22447f0a
 import click
 
 from .console import say, shows_progress
 from .fit import fit_and_judge
 
-# %% ../../nbs/935_demo.ipynb #dab59b9e
+# %% ../../nbs/935_demo.ipynb #dcc2657d
 @click.command()
 def demo() -> None:
     """See it work on made-up customers."""
     say("These phone customers are made up. Which of them will leave?")
-    say("The first run after installing is slower, as it is compiling the kernels.", err=True)
     from kddnb.cli.problems import Problem, announce
     from kddnb.data.made_up import make_customers
     from kddnb.metrics.auc import auc

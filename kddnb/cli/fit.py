@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['fit_and_judge', 'fit']
 
-# %% ../../nbs/920_fit.ipynb #f10167d0
+# %% ../../nbs/920_fit.ipynb #4358c54e
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import check_output, say, shows_progress, some
+from .console import announce_compiling, check_output, say, shows_progress, some
 from .options import PATH, jobs_option, reading_options, role_options, take_reading
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kddnb.ranking.ranker import Ranker
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/920_fit.ipynb #e2c7b9c1
+# %% ../../nbs/920_fit.ipynb #1022ec6b
 def _say_columns(ranker: "Ranker", names: list[str]) -> None:
     kinds = {column.name: column.kind for column in ranker.columns_}
     for kind in ("number", "date", "category", "empty"):
@@ -30,12 +30,16 @@ def _say_columns(ranker: "Ranker", names: list[str]) -> None:
 
 def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
     """Fit `ranker` on all of `problem`, judge copies of it, and print what was found."""
+    from kddnb.ranking.lookalikes import note_numbers_as_levels, note_split_levels
     from kddnb.results.holdout import hold_out
 
+    announce_compiling()
     X, y, weights, groups = problem.X, problem.y, problem.weights, problem.groups
     say("Fitting on all rows...", err=True)
     ranker.fit(X, y, sample_weight=weights, groups=groups)
     _say_columns(ranker, list(X.columns))
+    note_split_levels(ranker.columns_)
+    note_numbers_as_levels(c for c in ranker.columns_ if X[c.name].dtype != "category")
     say("Testing on held-out rows...", err=True)
     held = hold_out(
         ranker, X, y, ranker.pos_label_, weights, groups, problem.time, shows_progress()
@@ -47,7 +51,7 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         say(f"Held-out AUC: {held.auc():.3f}\nHeld-out lift at 20%: {held.lift():.2f}")
     return held
 
-# %% ../../nbs/920_fit.ipynb #87933df3
+# %% ../../nbs/920_fit.ipynb #7fef2c15
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
@@ -74,5 +78,5 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     ranker = Ranker(preset, pos_label=positive, n_jobs=jobs, verbose=shows_progress())
     fit_and_judge(ranker, problem)
     ranker.metadata_ |= remember(file, roles.target) | {"id": roles.id}
-    save(ranker, model)
+    save(ranker.set_params(n_jobs=None, verbose=False), model)  # these belong to this run alone
     say(f"Saved the model as {model}")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cells', 'are_padded_ids', 'guess_kind', 'Converter']
 
-# %% ../../nbs/150_converting.ipynb #ce605bdb
+# %% ../../nbs/150_converting.ipynb #fe25b7a0
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,7 +18,7 @@ from .cells import is_missing_word, level_text
 from .header import tidy
 from .spelling import is_figure, read_date, read_number
 
-# %% ../../nbs/150_converting.ipynb #05b75614
+# %% ../../nbs/150_converting.ipynb #41350a17
 _READERS: dict[str, tuple[Callable[[str, Any], str | None], tuple[Any, Any]]] = {
     "number": (read_number, (".", ",")),
     "date": (read_date, (True, False)),
@@ -58,7 +58,7 @@ class Cells:
         """A value for each row, from a value for each distinct text."""
         return values.reindex(self.positions).set_axis(self.lines)
 
-# %% ../../nbs/150_converting.ipynb #f24be482
+# %% ../../nbs/150_converting.ipynb #8895eb0e
 def are_padded_ids(texts: Sequence[str]) -> bool:
     """Whether `texts` are digits, some with a leading zero, and no two alike."""
     padded = all(map(str.isdigit, texts)) and any(t[0] == "0" and len(t) > 1 for t in texts)
@@ -77,13 +77,14 @@ def guess_kind(cells: Cells, strictly: bool = False) -> str:
     for kind, (reader, conventions) in _READERS.items():
         if any(reader(text, way) for text in sample for way in conventions):
             read = cells.read_as(kind)
-            mostly = read.sum() > 20 and rows[read].sum() >= 0.9 * rows[given].sum()
+            few_words = (given & ~read).sum() <= 3 or rows[read].sum() >= 0.9 * rows[given].sum()
+            mostly = read.sum() > 20 and few_words
             if not (given & ~read).any() or (mostly and not strictly):
                 return kind
             cells.readings.clear()
     return "text"
 
-# %% ../../nbs/150_converting.ipynb #e78e3bff
+# %% ../../nbs/150_converting.ipynb #a752d823
 def _text(texts: Any) -> pd.Series:
     return pd.Series([text or np.nan for text in texts], dtype=object).infer_objects()
 
@@ -110,7 +111,7 @@ def _plain(cells: Cells) -> pd.Series:
         return cells.spread(_text(cells.texts))
     return cells.spread(pd.Series(truths, dtype=float if (cells.positions < 0).any() else bool))
 
-# %% ../../nbs/150_converting.ipynb #c67a9e51
+# %% ../../nbs/150_converting.ipynb #aca55dad
 _FLAGS = {"number": "--decimal . or --decimal ,", "date": "--day-first or --month-first"}
 
 
@@ -149,7 +150,7 @@ class Converter:
             self._chosen[cells.name] = way
         return next(iter(cells.readings)) if way is None else way
 
-# %% ../../nbs/150_converting.ipynb #eb41aeea
+# %% ../../nbs/150_converting.ipynb #83b31019
 def _is_raw(dtype: Any, known: str | None) -> bool:
     if isinstance(dtype, pd.CategoricalDtype) and known is None:
         return False

@@ -177,14 +177,14 @@ def _parse(source: Delimited, block: bytes, names: list[str], last_line: int) ->
 _PANDAS = tuple(int(part) for part in pd.__version__.split(".")[:2])
 _EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
-# %% ../../nbs/155_delimited.ipynb #fa98b6d6
-BLOCK_SIZE = 2**24
+# %% ../../nbs/155_delimited.ipynb #c60e3107
+BLOCK_SIZE = 2**22
 
 
 def _blocks(source: Delimited) -> Iterator[tuple[list[str], list[int]]]:
     """Checked records and their line numbers."""
     path, first = source.path, source.layout.start
-    size = max(BLOCK_SIZE, BLOCK_SIZE // 4096 * len(source.layout.names))
+    size = max(BLOCK_SIZE, BLOCK_SIZE // 1024 * len(source.layout.names))
     with open_text(path, source.encoding) as file:
         next(islice(file, first - 1, first - 1), None)
         ahead = file.readline()
@@ -212,7 +212,7 @@ def _keep(
     if kept and len(kept) <= kept[-1]:
         inner = sorted(set(range(kept[-1])) - set(kept))
         if bare := [starts[i] for i in inner if widths[i] >= max(2, width)]:
-            note(f"{source.path}: skipped empty rows, {len(bare):,} of them, from line {bare[0]}.")
+            note(f"{source.path}: skipped rows whose cells are all empty (such as line {bare[0]}).")
     if is_last and kept and is_totals(cells(kept[-1])):
         note(f"{source.path}: skipped the totals on line {starts[kept.pop()]}.")
     title = max(layout.header or ["\0"], key=len)

@@ -5,12 +5,14 @@
 # %% auto #0
 __all__ = ['write_table']
 
-# %% ../../nbs/180_writing_scores.ipynb #cf6257d7
+# %% ../../nbs/180_writing_scores.ipynb #3ba65e3f
 import gzip
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import IO, cast
 
 import pandas as pd
 
@@ -18,12 +20,15 @@ from .._files import replacing
 from .formats import require
 from .reading import FilePath
 
-# %% ../../nbs/180_writing_scores.ipynb #648899c3
-_FORMULA = re.compile(r"(?![-+][\d.,]*\d([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r])")
+# %% ../../nbs/180_writing_scores.ipynb #9e88897a
+_FORMULA = re.compile(r"(?![-+][\d.,]*\d([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\n])")
 
 
 def _harmless(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    if not isinstance(cell, str):
+        return cell
+    cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # which is always quoted
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _harmless_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -36,13 +41,11 @@ def _harmless_frame(frame: pd.DataFrame) -> pd.DataFrame:
         }
     )
 
-# %% ../../nbs/180_writing_scores.ipynb #94c140cb
-def _write_csv(frames: Iterator[pd.DataFrame], path: Path, endings: list[str]) -> None:
-    opener = gzip.open if endings[-1:] == [".gz"] else open
-    sep = "\t" if ".tsv" in endings[-2:] else ","
-    with opener(path, "wt", encoding="utf-8", newline="") as file:
-        for i, frame in enumerate(map(_harmless_frame, frames)):
-            frame.to_csv(file, sep=sep, header=i == 0, index=False, lineterminator="\n")
+# %% ../../nbs/180_writing_scores.ipynb #423ae4ec
+def _write_csv(frames: Iterable[pd.DataFrame], file: IO[bytes], sep: str = ",") -> None:
+    for i, frame in enumerate(map(_harmless_frame, frames)):
+        file.write(frame.to_csv(sep=sep, header=i == 0, index=False, lineterminator="\n").encode())
+    file.flush()
 
 
 def _write_parquet(frames: Iterator[pd.DataFrame], path: Path) -> None:
@@ -55,9 +58,11 @@ def _write_parquet(frames: Iterator[pd.DataFrame], path: Path) -> None:
         for table in chain([first], tables):
             writer.write_table(table.cast(schema))
 
-# %% ../../nbs/180_writing_scores.ipynb #78c5da97
+# %% ../../nbs/180_writing_scores.ipynb #edab9548
 def write_table(frames: Iterable[pd.DataFrame], path: FilePath) -> None:
-    """Write one or more pieces of a table as Parquet (.parquet), or as text (.csv, .tsv, .gz)."""
+    """Write pieces of a table as Parquet (.parquet), text (.csv, .tsv, .gz) or, for "-", output."""
+    if str(path) in ("-", "/dev/stdout"):
+        return _write_csv(frames, sys.stdout.buffer)
     endings = [ending.lower() for ending in Path(path).suffixes]
     if set(endings[-1:]) & {".xlsx", ".xls", ".ods", ".arff", ".json", ".zip", ".bz2", ".xz"}:
         raise ValueError(f"Cannot write {path}: scores are written as .csv, .csv.gz or .parquet.")
@@ -65,4 +70,6 @@ def write_table(frames: Iterable[pd.DataFrame], path: FilePath) -> None:
         if set(endings[-1:]) & {".parquet", ".pq"}:
             _write_parquet(iter(frames), draft)
         else:
-            _write_csv(iter(frames), draft, endings)
+            opener = gzip.open if endings[-1:] == [".gz"] else open
+            with opener(draft, "wb") as file:
+                _write_csv(frames, cast(IO[bytes], file), "\t" if ".tsv" in endings[-2:] else ",")

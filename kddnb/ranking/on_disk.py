@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['ranked']
 
-# %% ../../nbs/730_ranking_on_disk.ipynb #63ef7f4e
+# %% ../../nbs/730_ranking_on_disk.ipynb #910ccecd
+import errno
 import pickle
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,29 +31,46 @@ def _take(path: Path) -> Iterator[pd.DataFrame]:
             yield pickle.load(file)
 
 
-def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path) -> Array:
-    """Store the pieces, and return their negated scores in order, so that the best come first."""
+def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path) -> int:
+    """Store the pieces and their scores, negated so that the best come first. Count the rows."""
     with (folder / "scores").open("wb") as file:
         for piece in pieces:
             _put(piece, folder / "pieces")
             file.write((-piece["score"].to_numpy(float)).tobytes())
-    ordered = np.memmap(folder / "scores", dtype=float, mode="r+")
-    ordered.sort()
-    return ordered
+        return file.tell() // 8
 
-# %% ../../nbs/730_ranking_on_disk.ipynb #a3510745
-def _second_pass(folder: Path, ordered: Array) -> Generator[pd.DataFrame, None, None]:
-    """The pieces with `rank` and `decile`, indexed by their place in the whole order, from 0."""
-    gone_by = np.memmap(folder / "ties", dtype=np.int64, mode="w+", shape=len(ordered))
-    for piece in _take(folder / "pieces"):
-        values, which, counts = np.unique(
-            -piece["score"].to_numpy(float), return_inverse=True, return_counts=True
-        )
-        above = np.searchsorted(ordered, values)
-        place = (above + gone_by[above])[which] + pd.Series(which).groupby(which).cumcount()
-        gone_by[above] += counts
-        piece.index = pd.Index(place)
-        yield piece.assign(rank=piece.index + 1, decile=10 * piece.index // len(ordered) + 1)
+# %% ../../nbs/730_ranking_on_disk.ipynb #946e8320
+_RUN = 2**21
+
+
+def _places(folder: Path, n_rows: int, run: int = _RUN) -> Iterator[Array]:
+    """For each run of the stored scores, its rows' places in the whole order, from 0."""
+
+    def read(start: int) -> Array:
+        return np.fromfile(folder / "scores", count=run, offset=8 * start)
+
+    starts = range(0, n_rows, run)
+    for start in starts:
+        (folder / f"run{start}").write_bytes(np.sort(read(start)).tobytes())
+    for start in starts:
+        order = np.argsort(read(start), kind="stable")
+        own, ahead = np.fromfile(folder / f"run{start}"), np.arange(len(order), dtype=np.int64)
+        for other in set(starts) - {start}:
+            rivals = np.fromfile(folder / f"run{other}")
+            ahead += rivals.searchsorted(own, "right" if other < start else "left")
+        places = np.empty_like(ahead)
+        places[order] = ahead
+        yield places
+
+# %% ../../nbs/730_ranking_on_disk.ipynb #7f436cc4
+def _second_pass(folder: Path, n_rows: int) -> Generator[pd.DataFrame, None, None]:
+    """The pieces with `rank` and `decile`, indexed by their place."""
+    with (folder / "places").open("wb+") as file:
+        file.writelines(places.tobytes() for places in _places(folder, n_rows))
+        file.seek(0)
+        for piece in _take(folder / "pieces"):
+            place = np.frombuffer(file.read(8 * len(piece)), np.int64)
+            yield piece.set_axis(place).assign(rank=place + 1, decile=10 * place // n_rows + 1)
 
 # %% ../../nbs/730_ranking_on_disk.ipynb #e58d9cb3
 _BUCKET = 250_000
@@ -67,6 +85,20 @@ def _best_first(pieces: Iterable[pd.DataFrame], n: int, folder: Path) -> Iterato
         yield pd.concat(_take(folder / f"bucket{bucket}")).sort_index()
 
 
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="kddnb-") as name:
+        try:
+            yield Path(name)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            raise OSError(
+                f"No room in {Path(name).parent} to rank the scores ({error.strerror}). "
+                "Set TMPDIR to another folder, or pass --no-rank."
+            ) from error
+
+
 def ranked(
     pieces: Iterable[pd.DataFrame], top: Callable[[int], int] | None = None
 ) -> Generator[pd.DataFrame, None, None]:
@@ -74,11 +106,9 @@ def ranked(
 
     Rows keep their order, unless `top` says how many of all the rows to keep, best first.
     """
-    with TemporaryDirectory(prefix="kddnb-") as name:
-        ordered = _first_pass(pieces, Path(name))
-        n_rows, done = len(ordered), _second_pass(Path(name), ordered)
-        del ordered  # Windows cannot remove a file that is still mapped
-        with closing(done):
+    with _scratch() as folder:
+        n_rows = _first_pass(pieces, folder)
+        with closing(_second_pass(folder, n_rows)) as done:
             yield from (
-                done if top is None else _best_first(done, min(top(n_rows), n_rows), Path(name))
+                done if top is None else _best_first(done, min(top(n_rows), n_rows), folder)
             )

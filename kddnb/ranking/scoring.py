@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['remember', 'recall', 'model_kinds', 'open_like', 'positive_scores', 'output_names', 'scored']
 
-# %% ../../nbs/735_scoring_files.ipynb #75b9d448
+# %% ../../nbs/735_scoring_files.ipynb #841b4c14
 import warnings
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,9 +17,11 @@ import pandas as pd
 from .._runtime import Array
 from ..data.header import Options, note
 from ..data.reading import FilePath, TableFile, kind_of
+from ..data.tables import Table
+from .lookalikes import note_respelt_levels
 from .ranker import Ranker
 
-# %% ../../nbs/735_scoring_files.ipynb #91fe88e5
+# %% ../../nbs/735_scoring_files.ipynb #a3130872
 def remember(file: TableFile, target: str | None) -> dict[str, Any]:
     """What `open_like` needs to know of a training file."""
     order = file.names if file.source.layout.header is None else None
@@ -35,7 +38,7 @@ def model_kinds(ranker: Ranker) -> dict[str, str]:
     """How to convert each column that `ranker` needs."""
     return {column.name: kind_of(column) for column in ranker.columns_}
 
-# %% ../../nbs/735_scoring_files.ipynb #ed822a4e
+# %% ../../nbs/735_scoring_files.ipynb #73a26754
 def open_like(ranker: Ranker, path: FilePath, options: Options) -> tuple[TableFile, Options]:
     """Open a file as the model's training file was read. Also returns the options that do so."""
     options = replace(options, expected=[*model_kinds(ranker), *options.expected])
@@ -57,7 +60,7 @@ def open_like(ranker: Ranker, path: FilePath, options: Options) -> tuple[TableFi
         options = replace(options, names=order)
     return TableFile(path, options, habits), options
 
-# %% ../../nbs/735_scoring_files.ipynb #d02ab88b
+# %% ../../nbs/735_scoring_files.ipynb #6aa123fc
 def positive_scores(ranker: Ranker, X: pd.DataFrame) -> Array:
     """Each row's probability of the positive class."""
     return ranker.predict_proba(X)[:, list(ranker.classes_).index(ranker.pos_label_)]
@@ -76,6 +79,20 @@ def output_names(copy: Sequence[str], ours: Sequence[str]) -> Mapping[str, str]:
     return renamed
 
 
+def _first_unreadable(ranker: Ranker, X: pd.DataFrame, place: str) -> str:
+    """Where the first row of `X` that `ranker` cannot read is, and what is wrong with it."""
+
+    def fault(last: int) -> str:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                Table.read(X.iloc[: last + 1], ranker.columns_)
+        except ValueError as error:
+            return f"{place} {X.index[last]}: {error}"
+        return ""
+
+    return fault(bisect_left(range(len(X) - 1), True, key=lambda last: bool(fault(last))))
+
+
 def scored(ranker: Ranker, file: TableFile, copy: Sequence[str] = ()) -> Iterator[pd.DataFrame]:
     """The columns in `copy` and the `score`, a block of `file` at a time."""
     renamed = output_names(copy, ["row", "score", "rank", "decile"])
@@ -83,5 +100,6 @@ def scored(ranker: Ranker, file: TableFile, copy: Sequence[str] = ()) -> Iterato
         try:
             scores = positive_scores(ranker, X)
         except ValueError as error:
-            raise ValueError(f"{file.place}s {X.index[0]} to {X.index[-1]}: {error}") from error
+            raise ValueError(_first_unreadable(ranker, X, file.place) or error) from error
+        note_respelt_levels(ranker.columns_, X)
         yield copied.rename(columns=renamed).assign(score=scores)

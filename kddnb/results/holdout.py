@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['later_folds', 'HeldOut', 'hold_out']
 
-# %% ../../nbs/615_holdout.ipynb #9ea94cb1
+# %% ../../nbs/615_holdout.ipynb #802f5a28
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +14,14 @@ import numpy as np
 import pandas as pd
 
 from .._runtime import Array
+from ..data.columns import DataWarning
 from ..data.folds import Folds, deal, inner_folds
 from ..data.target import check_weights, link_groups
 from ..metrics.auc import auc
 from ..metrics.lift import lift_at
 from .evaluation import out_of_fold_scores
 
-# %% ../../nbs/615_holdout.ipynb #e5714ed2
+# %% ../../nbs/615_holdout.ipynb #191ddaa3
 def later_folds(time: Array, groups: Array | None, n_folds: int, share: float) -> Folds:
     """Test on `n_folds` successive parts of the latest `share` of rows, training on all before."""
     moments = np.unique(time)
@@ -39,7 +41,7 @@ def later_folds(time: Array, groups: Array | None, n_folds: int, share: float) -
         folds.append((np.flatnonzero(train), np.flatnonzero(test)))
     return folds
 
-# %% ../../nbs/615_holdout.ipynb #c18b792c
+# %% ../../nbs/615_holdout.ipynb #1f7a80d9
 @dataclass
 class HeldOut:
     """Scores of rows by copies of a model that never saw them.
@@ -62,7 +64,7 @@ class HeldOut:
     def _folds(self) -> list[pd.DataFrame]:
         return [part for _, part in self.scores.groupby("fold")]
 
-# %% ../../nbs/615_holdout.ipynb #0635f601
+# %% ../../nbs/615_holdout.ipynb #3e854955
 def hold_out(
     estimator: Any,
     X: pd.DataFrame,
@@ -84,7 +86,8 @@ def hold_out(
     if not (folds := folds[: max(1, 2_000_000 // X.size)]):
         return None
     options = {"sample_weight": sample_weight, "pos_label": pos_label, "verbose": verbose}
-    scores = out_of_fold_scores(estimator, X, y, folds, linked, **options)
+    with warnings.catch_warnings(action="ignore", category=DataWarning):  # the full fit gives them
+        scores = out_of_fold_scores(estimator, X, y, folds, linked, **options)
     rows = f"{len(scores):,} {'' if time is None else 'later '}rows"
     rows += "" if groups is None else " of unseen groups"
     rows += f" in {len(folds)} folds" if len(folds) > 1 else ""

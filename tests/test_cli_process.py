@@ -1,0 +1,92 @@
+"""What only a real process shows: start-up, signals, a full disk and a read-only install."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import chdir
+from pathlib import Path
+
+import pytest
+from commands import customers, read_scores, run
+
+import kddnb
+
+PACKAGE = Path(kddnb.__file__).parent
+SCORE = "score m.json may.csv --out scores.csv"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def in_scratch(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("process")):
+        customers().to_csv("may.csv", index=False)
+        run("fit may.csv --target churn --id id --model m.json")
+        run("score m.json may.csv --out expected.csv")
+        yield
+
+
+def process(line, first="", **variables):
+    """`python -m kddnb line`, after the Python statements `first`."""
+    script = f"{first}\nimport runpy\nrunpy.run_module('kddnb', run_name='__main__')"
+    env = os.environ | {"PYTHONPATH": PACKAGE.parent} | variables
+    command = [sys.executable, "-c", script, *line.split()]
+    return subprocess.run(command, capture_output=True, text=True, env=env)
+
+
+@pytest.mark.parametrize("line", ["--help", "fit --help", "--version"])
+def test_help_needs_no_heavy_library(line):
+    result = process(line, "import sys; sys.modules.update(numpy=None, numba=None)")
+    assert result.returncode == 0 and "kddnb" in result.stdout
+
+
+def test_an_error_is_one_line():
+    result = process("fit absent.csv --target churn --model new.json")
+    assert (result.returncode, result.stderr) == (1, "Error: absent.csv does not exist.\n")
+
+
+def test_a_new_process_gives_the_same_scores_without_compiling_or_plotting():
+    result = process(SCORE, "import sys; sys.modules.update(matplotlib=None, distributed=None)")
+    assert result.returncode == 0 and "compiling" not in result.stderr
+    assert read_scores().equals(read_scores("expected.csv"))
+
+
+def test_it_runs_where_no_cache_can_be_written(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "kddnb", ignore=shutil.ignore_patterns("__pycache__"))
+    for module in tmp_path.rglob("__init__.py"):
+        (blocked := module.with_name("__pycache__")).touch()  # a file stops even the superuser
+    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked)
+    result = process(f"{SCORE} --out uncached.csv", PYTHONPATH=tmp_path, **homes)
+    assert result.returncode == 0, result.stderr
+    assert read_scores("uncached.csv").equals(read_scores("expected.csv"))
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+STOP_AFTER_WRITING = """
+import signal
+from kddnb.data import writing
+write = writing._write_csv
+signal.signal(signal.SIGINT, signal.default_int_handler)
+writing._write_csv = lambda frames, *rest: (write([next(frames)], *rest), signal.raise_signal({}))
+"""
+
+
+@posix_only
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 1), ("SIGTERM", 143), ("SIGKILL", -9)])
+def test_a_signal_in_mid_write_leaves_the_old_file_whole(name, status, tmp_path):
+    (out := tmp_path / "scores.csv").write_text("last month's scores")
+    first = STOP_AFTER_WRITING.format(int(getattr(signal, name)))
+    result = process(f"{SCORE} --out {out}", first, TMPDIR=tmp_path)
+    assert result.returncode == status and "Traceback" not in result.stderr
+    assert out.read_text() == "last month's scores"
+    assert name == "SIGKILL" or list(tmp_path.iterdir()) == [out]
+
+
+@posix_only
+def test_a_full_temporary_folder_is_named(tmp_path):
+    (out := tmp_path / "scores.csv").write_text("last month's scores")
+    first = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
+    result = process(f"{SCORE} --out {out}", first, TMPDIR=tmp_path, PYTHONDONTWRITEBYTECODE="1")
+    assert result.returncode == 1 and f"Error: No room in {tmp_path}" in result.stderr
+    assert out.read_text() == "last month's scores" and list(tmp_path.iterdir()) == [out]

@@ -1,0 +1,91 @@
+"""On a real Dask cluster of two processes, results are the local ones, even if a worker dies."""
+
+import os
+import signal
+from contextlib import chdir, contextmanager
+from pathlib import Path
+
+import pytest
+from commands import customers, refusal, run
+from distributed import Client, LocalCluster, SchedulerPlugin
+from sklearn.model_selection import GridSearchCV
+
+from kddnb import AUCEnsembleClassifier, BoostedStumpsClassifier
+from kddnb.ranking.cluster import on_cluster
+
+MAY = customers(600)
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("cluster")):
+        MAY.to_csv("may.csv", index=False)
+        Path("june").mkdir()
+        for part in range(12):
+            MAY[50 * part : 50 * (part + 1)].to_parquet(f"june/part-{part}.parquet")
+        run("fit may.csv --target churn --id id --model m.json")
+        local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+        with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **local) as cluster:
+            yield cluster
+
+
+class Watcher(SchedulerPlugin):
+    """Counts finished tasks, and kills the one of `victims` that finishes the second."""
+
+    def __init__(self, victims):
+        self.victims, self.finished, self.killed = victims, 0, None
+
+    def transition(self, key, start, finish, *_, worker=None, **__):
+        self.finished += finish == "memory"
+        if finish == "memory" and self.finished == 2 and self.victims:
+            os.kill(self.victims[worker], getattr(signal, "SIGKILL", signal.SIGTERM))
+            self.killed = worker
+
+
+@contextmanager
+def watching(cluster, kill=False):
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        watcher = Watcher(client.run(os.getpid) if kill else {})
+    cluster.scheduler.add_plugin(watcher, name="watcher")
+    yield watcher
+    cluster.scheduler.remove_plugin("watcher")
+    assert bool(watcher.killed) == kill and watcher.killed not in cluster.scheduler.workers
+
+
+def test_grid_points_and_ensemble_members_run_there_unchanged(cluster):
+    X, y = MAY.drop(columns=["id", "churn"]), MAY.churn
+    members = [(f"stumps{n}", BoostedStumpsClassifier(n)) for n in (2, 9)]
+    search = GridSearchCV(BoostedStumpsClassifier(), {"n_estimators": [2, 9]}, cv=2)
+    for model in [search, AUCEnsembleClassifier(members, cv=2)]:
+        here = model.fit(X, y).predict_proba(X)
+        with watching(cluster) as watcher, on_cluster(cluster.scheduler_address):
+            there = model.fit(X, y).predict_proba(X)
+        assert (here == there).all() and watcher.finished >= 4
+
+
+@pytest.mark.parametrize("kill", [False, True])
+def test_scores_are_the_local_ones(cluster, kill):
+    line = "score m.json june --keep country --out -"
+    with watching(cluster, kill) as watcher:
+        there = run(f"{line} --scheduler {cluster.scheduler_address}")
+    assert there.stdout == run(line).stdout == run(line.replace("june", "may.csv")).stdout
+    assert watcher.finished >= 12
+
+
+@pytest.mark.parametrize("kill", [False, True])
+def test_figures_are_the_local_ones(cluster, kill):
+    line = "evaluate may.csv --target churn --id id --models readable --cv 4"
+    with watching(cluster, kill) as watcher:
+        there = run(f"{line} --scheduler {cluster.scheduler_address}")
+    assert there.stdout == run(line).stdout and watcher.finished >= 4
+
+
+def test_a_workers_error_comes_back_as_one_line(cluster):
+    Path("july").mkdir()
+    MAY.to_parquet("july/a.parquet")
+    MAY.drop(columns="bill").to_parquet("july/b.parquet")
+    flags = f"--out july.csv --scheduler {cluster.scheduler_address}"
+    assert "b.parquet has no column 'bill'" in refusal(f"score m.json july {flags}")
+    assert "folder of Parquet files" in refusal(f"score m.json may.csv {flags}")
+    assert not Path("july.csv").exists()
