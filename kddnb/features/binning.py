@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_BINS', 'value_weights', 'bin_edges', 'to_bins', 'Binned', 'bin_table']
 
-# %% ../../nbs/300_binning.ipynb #7dc6ef4e
+# %% ../../nbs/300_binning.ipynb #a1125011
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +14,7 @@ from .._runtime import Array, kernel, thread_map
 from ..data.columns import Column
 from ..data.tables import Table
 
-# %% ../../nbs/300_binning.ipynb #16a98499
+# %% ../../nbs/300_binning.ipynb #a861b0e4
 MAX_BINS = 255
 
 
@@ -42,7 +42,7 @@ def bin_edges(values: Array, weights: Array | None = None, max_bins: int = MAX_B
     middle = below / 2 + above / 2
     return np.where((below <= middle) & (middle < above), middle, below)  # neighbouring floats
 
-# %% ../../nbs/300_binning.ipynb #068b1424
+# %% ../../nbs/300_binning.ipynb #2581e56c
 @kernel
 def _search(values: Array, edges: Array, out: Array) -> None:
     padded = np.full(256, np.inf)
@@ -51,6 +51,9 @@ def _search(values: Array, edges: Array, out: Array) -> None:
         value = values[i]
         if np.isnan(value):
             out[i] = 0
+            continue
+        if i > 0 and value == values[i - 1]:  # a filled column is mostly one value
+            out[i] = out[i - 1]
             continue
         below = np.uint64(0)
         for step in (128, 64, 32, 16, 8, 4, 2, 1):
@@ -66,7 +69,7 @@ def to_bins(values: Array, edges: Array) -> Array:
     _search(values, np.array(edges, dtype=float), out)
     return out
 
-# %% ../../nbs/300_binning.ipynb #088660dd
+# %% ../../nbs/300_binning.ipynb #407e08ee
 @dataclass
 class Binned:
     """A table as bin numbers."""

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Node', 'LogisticModelTreeClassifier']
 
-# %% ../../nbs/440_model_trees.ipynb #e1f3b945
+# %% ../../nbs/440_model_trees.ipynb #a108eac9
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
@@ -22,14 +22,14 @@ from ..data.columns import Column
 from ..data.folds import Folds, Sample
 from ..data.tables import Selection, Table
 from ..features.binning import bin_table
-from ..features.design import design_matrix, learn_terms
+from ..features.design import design_matrix, learn_terms, take_rows
 from ..features.histograms import lay_out
 from ..metrics.auc import auc
 from .auc_split import Split, best_split
 from .base import TableClassifier, check_choice, check_count, check_positive
 from .logitboost import apply_formula, empty_formula, formula_frame, logitboost
 
-# %% ../../nbs/440_model_trees.ipynb #b626e629
+# %% ../../nbs/440_model_trees.ipynb #a7d6afac
 @dataclass(eq=False)
 class Node:
     """A segment of the rows. A leaf has no split; any other node has two children."""
@@ -79,7 +79,12 @@ def _grow(
 
     return grow(np.arange(len(sample.y)), 0)
 
-# %% ../../nbs/440_model_trees.ipynb #ff1cfafb
+# %% ../../nbs/440_model_trees.ipynb #61f58c58
+def _scores(formula: Array, design: csc_array, rows: Array) -> Array:
+    used = np.flatnonzero(formula[:, :-1].any(axis=0))
+    return apply_formula(formula[:, [*used, -1]], take_rows(design[:, used], rows))
+
+
 def _formulas(
     root: Node, sample: Sample, design: csc_array, rows: Array, n_iter: int
 ) -> dict[Node, Array]:
@@ -87,7 +92,7 @@ def _formulas(
 
     def fit(task: tuple[Node, Array, Array]) -> Array:
         _, own, start = task
-        cells = design if len(own) == design.shape[0] else design[own]
+        cells = take_rows(design, own)
         return logitboost(start, cells, sample.y[own], sample.weights[own], n_iter)
 
     formulas: dict[Node, Array] = {}
@@ -102,7 +107,7 @@ def _formulas(
         ]
     return formulas
 
-# %% ../../nbs/440_model_trees.ipynb #bf6fe5d6
+# %% ../../nbs/440_model_trees.ipynb #56cc0b79
 def _loss(kind: str, scores: Array, y: Array, weights: Array) -> float:
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
@@ -121,9 +126,9 @@ def _prune(
     root: Node, sample: Sample, design: csc_array, folds: Folds, n_iter: int, loss: str
 ) -> None:
     def held_out(fold: tuple[Array, Array]) -> dict[Node, tuple[Array, Array]]:
-        formulas = _formulas(root, sample, design, np.sort(fold[0]), n_iter)
-        reached = root.walk(sample.table, np.sort(fold[1]))
-        return {node: (rows, apply_formula(formulas[node], design[rows])) for node, rows in reached}
+        formulas = _formulas(root, sample, design, np.unique(fold[0]), n_iter)
+        reached = root.walk(sample.table, np.unique(fold[1]))
+        return {node: (rows, _scores(formulas[node], design, rows)) for node, rows in reached}
 
     def total_loss(nodes: list[Node]) -> float:
         total = 0.0
@@ -141,7 +146,7 @@ def _prune(
     trials = thread_map(held_out, folds)
     prune(root)  # with no folds there is no evidence, and only the root is left
 
-# %% ../../nbs/440_model_trees.ipynb #e7462318
+# %% ../../nbs/440_model_trees.ipynb #b98881c5
 def _lines(node: Node, columns: list[Column], classes: Array, indent: str) -> Iterator[str]:
     for child, left in zip(node.children, (True, False)):
         assert node.split is not None
@@ -156,7 +161,7 @@ def _summary(node: Node, classes: Array) -> str:
     ]
     return f"{total:,.0f} rows ({', '.join(shares[len(shares) == 2 :])})"
 
-# %% ../../nbs/440_model_trees.ipynb #cad810b0
+# %% ../../nbs/440_model_trees.ipynb #2c10185d
 class LogisticModelTreeClassifier(TableClassifier):
     """A tree with a LogitBoost formula in each node.
 
@@ -236,7 +241,7 @@ class LogisticModelTreeClassifier(TableClassifier):
         scores = np.empty((len(table), len(self.tree_.formula)))
         for node, rows in self.tree_.walk(table, np.arange(len(table))):
             if not node.children:
-                scores[rows] = apply_formula(node.formula, design[rows])
+                scores[rows] = _scores(node.formula, design, rows)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def formulas(self) -> list[pd.DataFrame]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['apply_formula', 'empty_formula', 'logitboost', 'formula_frame', 'LogitBoostClassifier']
 
-# %% ../../nbs/420_logitboost.ipynb #00b4358b
+# %% ../../nbs/420_logitboost.ipynb #7a1d293b
 import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
@@ -17,29 +17,26 @@ from ..data.tables import Selection, Table
 from ..features.design import Term, design_matrix, learn_terms
 from .base import TableClassifier, check_count
 
-# %% ../../nbs/420_logitboost.ipynb #4c4c1620
+# %% ../../nbs/420_logitboost.ipynb #c96a5c6d
 @kernel
-def _responses(scores: Array, y: Array, weights: Array, w: Array, wz: Array) -> None:
+def _responses(p: Array, y: Array, weights: Array, w: Array, wz: Array) -> None:
     """All but `y` and `weights` have a row per score; two classes have one score."""
-    n_scores = len(scores)
-    p = np.empty(n_scores)
-    for i in range(len(y)):
-        top = 0.0 if n_scores == 1 else -np.inf
-        if n_scores == 1:
-            p[0], total = 1.0, 1.0 + np.exp(-scores[0, i])
-        else:
-            for k in range(n_scores):
-                top = max(top, scores[k, i])
-            total = 0.0
-            for k in range(n_scores):
-                p[k] = np.exp(scores[k, i] - top)
-                total += p[k]
-        for k in range(n_scores):
-            error = (y[i] == k + (n_scores == 1)) - p[k] / total
+    for k in range(len(p)):
+        scored = k + (len(p) == 1)
+        for i in range(len(y)):
+            error = (y[i] == scored) - p[k, i]
             wz[k, i] = weights[i] * error
             w[k, i] = weights[i] * abs(error) * max(1 - abs(error), 1 / 3)  # (y - p) / z
 
-# %% ../../nbs/420_logitboost.ipynb #1afc7fda
+
+def _probabilities(scores: Array) -> Array:
+    """NumPy takes several exponentials at once, which a kernel cannot."""
+    if len(scores) == 1:
+        return 1 / (1 + np.exp(np.minimum(-scores, 700)))
+    powers = np.exp(scores - scores.max(axis=0))
+    return powers / powers.sum(axis=0)
+
+# %% ../../nbs/420_logitboost.ipynb #cd444929
 @vector_kernel
 def _moments(starts: Array, rows: Array, cells: Array, w: Array, wz: Array, out: Array) -> None:
     """Sums of wx, wx² and wzx, into out[column, score]."""
@@ -60,7 +57,7 @@ def _moments(starts: Array, rows: Array, cells: Array, w: Array, wz: Array, out:
                     wzx += wz[k, row] * x[i]
             out[j, k, 0], out[j, k, 1], out[j, k, 2] = wx, wxx, wzx
 
-# %% ../../nbs/420_logitboost.ipynb #e22dac4b
+# %% ../../nbs/420_logitboost.ipynb #8cdeacb4
 @vector_kernel
 def _step(
     design: tuple[Array, Array, Array],
@@ -96,7 +93,7 @@ def _step(
                 for cell in range(np.uint64(starts[best]), np.uint64(starts[best + 1])):
                     scores[other, np.uint32(rows[cell])] += share * slope * cells[cell]
 
-# %% ../../nbs/420_logitboost.ipynb #53018993
+# %% ../../nbs/420_logitboost.ipynb #f2f9db02
 def apply_formula(formula: Array, design: csc_array) -> Array:
     """The scores, a row per row of `design`."""
     return design @ formula[:, :-1].T + formula[:, -1]
@@ -125,7 +122,7 @@ def logitboost(
         shares = zip(bounds, [*bounds[1:], len(moments)])
         tasks = [(starts[a : b + 1], rows, cells, w, wz, moments[a:b]) for a, b in shares]
         for _ in range(n_iter):
-            _responses(scores, y, weights, w, wz)
+            _responses(_probabilities(scores), y, weights, w, wz)
             threads.map(lambda task: _moments(*task), tasks)
             _step((starts, rows, cells), moments, w, wz, scores, formula)
     return formula
@@ -141,7 +138,7 @@ def formula_frame(
     names = ["intercept", *(terms[t].name(columns) for t in used)]
     return pd.DataFrame([intercept, *slopes.T[used]], names, classes[-len(formula) :])
 
-# %% ../../nbs/420_logitboost.ipynb #ce9a71ce
+# %% ../../nbs/420_logitboost.ipynb #bc20be74
 class LogitBoostClassifier(TableClassifier):
     """Linear logistic regression by LogitBoost, as in Weka's SimpleLogistic.
 

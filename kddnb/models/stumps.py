@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Stump', 'class_indicators', 'boost_stumps', 'VotingScores', 'BoostedStumpsClassifier']
 
-# %% ../../nbs/410_stumps.ipynb #2a9056b9
+# %% ../../nbs/410_stumps.ipynb #7ea7b26b
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from ..features.binning import Binned, bin_table
 from ..features.histograms import fill_histogram, lay_out
 from .base import TableClassifier, check_count, check_positive
 
-# %% ../../nbs/410_stumps.ipynb #b7c9e64c
+# %% ../../nbs/410_stumps.ipynb #648e87b4
 @kernel
 def _score_cuts(sums: Array, offsets: Array, ordered: Array, z: Array) -> None:
     """Add one class's share of Z / 2 to `z`, which has an entry per bin."""
@@ -51,19 +52,22 @@ def _score_cuts(sums: Array, offsets: Array, ordered: Array, z: Array) -> None:
 
 
 @kernel
-def _search(layout: Any, ordered: Array, rows: Array, pairs: Array, sums: Array, z: Array) -> None:
+def _search(share: Any, rows: Array, changes: Array, kept: Array) -> None:
+    """Multiply the histograms by `kept`, add the `changes` of `rows`, and score every cut."""
+    layout, ordered, sums, spare, z = share
     z[:] = 0.0
-    for k in range(len(pairs)):
-        fill_histogram(layout, rows, pairs[k], sums[k])
+    for k in range(len(changes)):
+        fill_histogram(layout, rows, changes[k], spare)
+        for b in range(len(spare)):
+            sums[k, b, 0] = kept[k, 0] * sums[k, b, 0] + spare[b, 0]
+            sums[k, b, 1] = kept[k, 1] * sums[k, b, 1] + spare[b, 1]
         _score_cuts(sums[k], layout.offsets, ordered, z)
 
-# %% ../../nbs/410_stumps.ipynb #371f5120
+# %% ../../nbs/410_stumps.ipynb #79d1e976
 @kernel
-def _vote(
-    sums: Array, block_of_bin: Array, codes: Array, eps: float, rate: float, pairs: Array
-) -> Array:
-    """Each block's votes for each class. `pairs` is reweighted in place."""
-    n_scores = len(pairs)
+def _vote(sums: Array, block_of_bin: Array, eps: float, rate: float) -> tuple[Array, Array]:
+    """Each block's votes for each class, and its factors on W+ and W-."""
+    n_scores = len(sums)
     votes, totals, after = np.zeros((3, n_scores)), np.zeros((n_scores, 3, 2)), 0.0
     for k in range(n_scores):
         for b in range(len(block_of_bin)):
@@ -73,18 +77,36 @@ def _vote(
             plus, minus = totals[k, block, 0], totals[k, block, 1]
             votes[block, k] = rate * 0.5 * np.log((plus + eps) / (minus + eps))
             after += plus * np.exp(-votes[block, k]) + minus * np.exp(votes[block, k])
-    factors = np.empty((3, 2))
+    factors = np.empty((3, n_scores, 2))
     for k in range(n_scores):
         for block in range(3):
-            factors[block, 0] = np.exp(-votes[block, k]) / after
-            factors[block, 1] = np.exp(votes[block, k]) / after
-        for i in range(len(codes)):
-            block = block_of_bin[codes[i]]
-            pairs[k, i, 0] *= factors[block, 0]
-            pairs[k, i, 1] *= factors[block, 1]
-    return votes
+            factors[block, k, 0] = np.exp(-votes[block, k]) / after
+            factors[block, k, 1] = np.exp(votes[block, k]) / after
+    return votes, factors
 
-# %% ../../nbs/410_stumps.ipynb #badc5f34
+# %% ../../nbs/410_stumps.ipynb #8562efae
+@kernel
+def _reweight(
+    block_of_bin: Array, codes: Array, factors: Array, largest: int, pairs: Array, changes: Array
+) -> Array:
+    """Update `pairs`, and return the rows outside the `largest` block, with their `changes` set."""
+    rows, n_rows = np.empty(len(codes), np.uint32), np.uint64(0)
+    for i in range(len(codes)):
+        rows[n_rows] = i
+        n_rows += np.uint64(block_of_bin[np.uint32(codes[i])] != largest)
+    for k in range(len(pairs)):
+        plus, minus = factors[largest, k, 0], factors[largest, k, 1]
+        for i in rows[:n_rows]:
+            block = block_of_bin[np.uint32(codes[i])]
+            changes[k, i, 0] = pairs[k, i, 0] * (factors[block, k, 0] - plus)
+            changes[k, i, 1] = pairs[k, i, 1] * (factors[block, k, 1] - minus)
+        for i in range(len(codes)):
+            block = block_of_bin[np.uint32(codes[i])]
+            pairs[k, i, 0] *= factors[block, k, 0]
+            pairs[k, i, 1] *= factors[block, k, 1]
+    return rows[:n_rows]
+
+# %% ../../nbs/410_stumps.ipynb #1d73d1e5
 class Stump(NamedTuple):
     """One question, and the votes of its blocks: missing, below or the level, above or the rest."""
 
@@ -105,7 +127,7 @@ def class_indicators(sample: Sample) -> Array:
     scored = np.arange(sample.n_classes == 2, sample.n_classes)
     return sample.y == scored[:, None]
 
-# %% ../../nbs/410_stumps.ipynb #d605853a
+# %% ../../nbs/410_stumps.ipynb #59f9ac8b
 def _column_shares(binned: Binned, n_threads: int) -> list[slice]:
     work = np.cumsum([np.count_nonzero(codes) + n for codes, n in zip(binned.codes, binned.n_bins)])
     n_shares = int(min(n_threads, 1 + work[-1] // 200_000))  # less is not worth waking a thread
@@ -114,41 +136,61 @@ def _column_shares(binned: Binned, n_threads: int) -> list[slice]:
     return [slice(start, stop) for start, stop in zip(bounds, bounds[1:])]
 
 
+def _blocks(binned: Binned, j: int, cut: int) -> tuple[float, Array]:
+    """A cut of column `j` as a threshold or a level's code, and the block of each bin."""
+    blocks = np.full(binned.n_bins[j], 2, dtype=np.uint8)
+    if not binned.ordered[j]:
+        blocks[cut] = 1
+        return float(cut), blocks
+    blocks[0], blocks[1 : cut + 1] = 0, 1
+    return float(binned.edges[j][cut - 1]) if cut else -np.inf, blocks
+
+# %% ../../nbs/410_stumps.ipynb #72682824
 def boost_stumps(sample: Sample, learning_rate: float, threads: Threads) -> Iterator[Stump]:
     """The stumps of real AdaBoost.MH, for as long as you ask for more."""
     binned = bin_table(sample.table, sample.weights, threads.size)
     member = class_indicators(sample)
     total = sample.weights.sum() * len(member)
     pairs = np.stack([member, ~member], axis=2) * (sample.weights / total)[:, None]
-    rows = np.arange(len(sample.y), dtype=np.uint32)
+    changes, every_row = np.empty_like(pairs), np.arange(len(sample.y), dtype=np.uint32)
     offsets = np.concatenate([[0], np.cumsum(binned.n_bins)])
     z = np.empty(offsets[-1])
 
     def prepare(share: slice) -> tuple[Any, ...]:
-        layout, own = (
-            lay_out(binned.codes[share], binned.n_bins[share]),
-            z[offsets[share.start] : offsets[share.stop]],
-        )
-        return layout, binned.ordered[share], rows, pairs, np.empty((len(pairs), len(own), 2)), own
+        layout = lay_out(binned.codes[share], binned.n_bins[share])
+        own = z[offsets[share.start] : offsets[share.stop]]
+        sums, spare = np.zeros((len(pairs), len(own), 2)), np.empty((len(own), 2))
+        return layout, binned.ordered[share], sums, spare, own
 
-    shares = _column_shares(binned, threads.size)
-    tasks = threads.map(prepare, shares)
-    column_sums = [part for task in tasks for part in np.split(task[4], task[0].offsets[1:-1], 1)]
+    def search(rows: Array, added: Array, kept: Array) -> None:
+        if len(rows) * cells_per_row > 50_000:
+            threads.map(lambda share: _search(share, rows, added, kept), shares)
+        else:
+            for share in shares:
+                _search(share, rows, added, kept)
+
+    shares = threads.map(prepare, _column_shares(binned, threads.size))
+    cells_per_row = len(pairs) * sum(len(share[0].entries) for share in shares) / len(sample.y)
+    column_sums = [part for s in shares for part in np.split(s[2], s[0].offsets[1:-1], 1)]
+    bin_sizes = cache(lambda j: np.bincount(binned.codes[j], minlength=binned.n_bins[j]))
+    drift = np.inf
     while True:
-        threads.map(lambda task: _search(*task), tasks)
+        if drift > 1e4:
+            search(every_row, pairs, np.zeros((len(pairs), 2)))
+            drift = 1.0
         best = (z <= z.min() + 1e-12).argmax()
         j = int(offsets.searchsorted(best, "right")) - 1
-        cut, blocks = best - offsets[j], np.full(binned.n_bins[j], 2, dtype=np.uint8)
-        if binned.ordered[j]:
-            blocks[0], blocks[1 : cut + 1] = 0, 1
-            cut = binned.edges[j][cut - 1] if cut else -np.inf
-        else:
-            blocks[cut] = 1
-        sums = np.ascontiguousarray(column_sums[j])
-        votes = _vote(sums, blocks, binned.codes[j], 0.5 / total, float(learning_rate), pairs)
-        yield Stump(j, float(cut), votes)
+        cut, blocks = _blocks(binned, j, best - offsets[j])
+        votes, factors = _vote(column_sums[j].copy(), blocks, 0.5 / total, float(learning_rate))
+        yield Stump(j, cut, votes)
+        sizes = np.bincount(blocks, bin_sizes(j), 3)
+        largest = int(sizes.argmax())
+        rows = _reweight(blocks, binned.codes[j], factors, largest, pairs, changes)
+        drift *= (factors[largest] / factors[sizes > 0]).max()
+        if drift <= 1e4:
+            search(rows, changes, factors[largest])
 
-# %% ../../nbs/410_stumps.ipynb #8bc3ad73
+# %% ../../nbs/410_stumps.ipynb #8a3aebf0
 def _best_rounds(model: "BoostedStumpsClassifier", sample: Sample, threads: Threads) -> int:
     def losses(train: Array, test: Array) -> Iterator[float]:
         held = sample.take(test)
@@ -193,7 +235,7 @@ class VotingScores(TableClassifier):
             total = total + votes
             yield total[:, 0] if total.shape[1] == 1 else total
 
-# %% ../../nbs/410_stumps.ipynb #264489c9
+# %% ../../nbs/410_stumps.ipynb #e95bf1a4
 class BoostedStumpsClassifier(VotingScores):
     """Real AdaBoost.MH over stumps, with gaps and categories handled as they come.
 
