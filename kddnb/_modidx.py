@@ -428,6 +428,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                        'kddnb/features/histograms.py'),
                                            'kddnb.features.histograms._place_cells': ( 'histograms.html#_place_cells',
                                                                                        'kddnb/features/histograms.py'),
+                                           'kddnb.features.histograms.add_pair': ( 'histograms.html#add_pair',
+                                                                                   'kddnb/features/histograms.py'),
                                            'kddnb.features.histograms.fill_histogram': ( 'histograms.html#fill_histogram',
                                                                                          'kddnb/features/histograms.py'),
                                            'kddnb.features.histograms.histogram': ( 'histograms.html#histogram',

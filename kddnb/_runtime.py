@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Array', 'kernel', 'vector_kernel', 'n_threads', 'using_threads', 'Threads', 'thread_map']
 
-# %% ../nbs/090_kernels.ipynb #7598d42c
+# %% ../nbs/090_kernels.ipynb #616c208c
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -15,15 +16,24 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import joblib
 import numba
+from numba.core.dispatcher import Dispatcher
 from numpy.typing import NDArray
 
-# %% ../nbs/090_kernels.ipynb #0f79e3b8
+# %% ../nbs/090_kernels.ipynb #f7a12758
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+def _stamp_of_callees(function: Any) -> str:
+    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    callees = [value.py_func for value in named if isinstance(value, Dispatcher)]
+    code = [(f.__qualname__, f.__code__.co_code, f.__code__.co_consts) for f in callees]
+    return "_" + hashlib.sha256(repr(code).encode()).hexdigest()[:8] if callees else ""
+
+
 def kernel(function: _Function, reorder_sums: bool = False) -> _Function:
     """Compile `function` on first use. With `reorder_sums`, its sums may be vectorised."""
+    function.__qualname__ += _stamp_of_callees(function)
     fastmath = {"reassoc", "contract", "nsz"} if reorder_sums else False
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
@@ -37,7 +47,7 @@ def vector_kernel(function: _Function) -> _Function:
     """A `kernel` whose sums may be reordered, and so vectorised."""
     return kernel(function, reorder_sums=True)
 
-# %% ../nbs/090_kernels.ipynb #fc449415
+# %% ../nbs/090_kernels.ipynb #b9684cc4
 _local = threading.local()
 
 
@@ -63,7 +73,7 @@ def using_threads(n_jobs: int | None) -> Iterator[None]:
     finally:
         _local.share = outer
 
-# %% ../nbs/090_kernels.ipynb #115160b5
+# %% ../nbs/090_kernels.ipynb #404283b5
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 

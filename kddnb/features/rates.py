@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['other_parts', 'Rates', 'agreement', 'level_rates']
 
-# %% ../../nbs/380_level_rates.ipynb #c2
+# %% ../../nbs/380_level_rates.ipynb #6f506af9
 from typing import NamedTuple
 
 import numpy as np
 
 from .._runtime import Array, kernel
 
-# %% ../../nbs/380_level_rates.ipynb #c7
+# %% ../../nbs/380_level_rates.ipynb #2875481f
 @kernel
 def other_parts(keys: Array, n_keys: int, parts: Array, a: Array, b: Array) -> tuple[Array, Array]:
     """Sums of `a` and `b`: per row, over its key's rows in other parts; and per key, over all."""
@@ -35,7 +35,7 @@ def other_parts(keys: Array, n_keys: int, parts: Array, a: Array, b: Array) -> t
         per_row[i, 0], per_row[i, 1] = others[keys[i], parts[i], 0], others[keys[i], parts[i], 1]
     return per_row, totals
 
-# %% ../../nbs/380_level_rates.ipynb #c14
+# %% ../../nbs/380_level_rates.ipynb #cba12b2d
 class Rates(NamedTuple):
     """A number per training row, from other parts, and per key, from all rows."""
 

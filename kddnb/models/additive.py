@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['best_box', 'cell_sums', 'Grids', 'Additive', 'log_loss_sum', 'fit_additive', 'fit_pilot']
 
-# %% ../../nbs/480_additive.ipynb #83c66237
+# %% ../../nbs/480_additive.ipynb #6f506af9
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from scipy.special import logit
 
 from .._runtime import Array, kernel, thread_map
 from ..data.folds import Folds
+from ..features.histograms import add_pair
 
-# %% ../../nbs/480_additive.ipynb #0230a33d
+# %% ../../nbs/480_additive.ipynb #a7cf7f1b
 @kernel
 def _gain(e: float, h: float, H: float) -> float:
     if min(h, H - h) < min(0.5, H / 10):  # too little evidence on one side
@@ -41,7 +42,7 @@ def _best_run(
             best = (gain, start, x + 1, 0, 1)
     return best
 
-# %% ../../nbs/480_additive.ipynb #9552e0f8
+# %% ../../nbs/480_additive.ipynb #225937e0
 @kernel
 def _best_corner(
     sums: Array, ny: int, G: float, H: float, rising: Array
@@ -99,11 +100,10 @@ def cell_sums(cells: Array, size: int, pairs: Array) -> Array:
     """The histogram of `pairs` over one row of cells."""
     sums = np.zeros((size, 2))
     for i in range(len(cells)):
-        sums[cells[i], 0] += pairs[i, 0]
-        sums[cells[i], 1] += pairs[i, 1]
+        add_pair(sums, cells[i], pairs[i, 0], pairs[i, 1])
     return sums
 
-# %% ../../nbs/480_additive.ipynb #2341d284
+# %% ../../nbs/480_additive.ipynb #84a24814
 class Grids(NamedTuple):
     """The effects to be fitted. Each gives every row a cell in a small table."""
 
@@ -142,7 +142,7 @@ def _visit(
             break
     return gain, change
 
-# %% ../../nbs/480_additive.ipynb #91040792
+# %% ../../nbs/480_additive.ipynb #33385a87
 @kernel
 def _sweep(
     grids: Grids,
@@ -190,7 +190,7 @@ class _Path:
             self.grids, order, self.y, self.weights, self.scores, self.tables, self.gains, bar, rate
         )
 
-# %% ../../nbs/480_additive.ipynb #04945692
+# %% ../../nbs/480_additive.ipynb #2972e969
 class Additive(NamedTuple):
     """A fitted additive model."""
 
