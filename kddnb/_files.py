@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['replacing']
 
-# %% ../nbs/092_safe_writing.ipynb #db9e9b89
+# %% ../nbs/092_safe_writing.ipynb #60e53311
 import os
 import secrets
 import shutil
@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# %% ../nbs/092_safe_writing.ipynb #bc1dd458
+# %% ../nbs/092_safe_writing.ipynb #429d8068
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path, with the same ending, that becomes `path` if the block succeeds."""

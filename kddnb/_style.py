@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['COLORS', 'STYLE', 'use_style', 'plain']
 
-# %% ../nbs/091_plot_style.ipynb #e1f5cc68
+# %% ../nbs/091_plot_style.ipynb #4fd0a021
 from typing import Any
 
 import matplotlib.pyplot as plt
 from cycler import cycler
 
-# %% ../nbs/091_plot_style.ipynb #31bb8d91
+# %% ../nbs/091_plot_style.ipynb #36c88adb
 COLORS = ["#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#555555"]
 STYLE: Any = {
     "axes.prop_cycle": cycler(color=COLORS),
@@ -33,7 +33,7 @@ def use_style() -> None:
     """Draw every later figure in the book's style."""
     plt.rcParams.update(STYLE)
 
-# %% ../nbs/091_plot_style.ipynb #bd0c27f1
+# %% ../nbs/091_plot_style.ipynb #e0813ff4
 def plain(text: object) -> str:
     """`text` as a label that matplotlib draws letter for letter."""
     return str(text).replace("$", r"\$")

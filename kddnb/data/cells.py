@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MISSING_WORDS', 'level_text', 'level_value', 'is_missing_word', 'to_numbers', 'to_days', 'to_dates']
 
-# %% ../../nbs/110_cells.ipynb #3c3943a1
+# %% ../../nbs/110_cells.ipynb #d85ce37f
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ import pandas as pd
 
 from .._runtime import Array
 
-# %% ../../nbs/110_cells.ipynb #14d44502
+# %% ../../nbs/110_cells.ipynb #1870f7f4
 def level_text(value: object) -> str:
     """The name of the level that `value` stands for."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
@@ -28,7 +28,7 @@ def level_text(value: object) -> str:
         return pd.Timestamp(value).isoformat(sep=" ").removesuffix(" 00:00:00")
     return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
 
-# %% ../../nbs/110_cells.ipynb #9205b36b
+# %% ../../nbs/110_cells.ipynb #273b58af
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity)", re.I | re.A)
 _TRUTHS = {"true": 1, "false": 0}
 
@@ -39,9 +39,10 @@ def level_value(text: str) -> Decimal | None:
         return Decimal(_TRUTHS[text.lower()])
     return Decimal(text) if _NUMBER.fullmatch(text) else None
 
-# %% ../../nbs/110_cells.ipynb #245bf541
+# %% ../../nbs/110_cells.ipynb #e8a6549c
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}  # a spreadsheet's errors
 )
 
 
@@ -58,7 +59,7 @@ def to_numbers(texts: Sequence[str]) -> Array:
     ]
     return np.array(numbers, dtype=float)
 
-# %% ../../nbs/110_cells.ipynb #635d123d
+# %% ../../nbs/110_cells.ipynb #18ba827c
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?", re.A)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_LEVELS', 'DataWarning', 'distinct_texts', 'Column', 'learn_column']
 
-# %% ../../nbs/120_columns.ipynb #73889476
+# %% ../../nbs/120_columns.ipynb #bbbd17ff
 import warnings
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -19,7 +19,7 @@ from pandas.api import types
 from .._runtime import Array
 from .cells import is_missing_word, level_text, level_value, to_dates, to_days, to_numbers
 
-# %% ../../nbs/120_columns.ipynb #e04cb60c
+# %% ../../nbs/120_columns.ipynb #75d02052
 MAX_LEVELS = 10_000_000
 
 
@@ -35,7 +35,7 @@ def distinct_texts(cells: pd.Series) -> tuple[Array, list[str]]:
         positions, distinct = pd.factorize(cells.astype(object).map(str, na_action="ignore"))
     return positions, [level_text(cell) for cell in distinct.tolist()]
 
-# %% ../../nbs/120_columns.ipynb #da78b2b3
+# %% ../../nbs/120_columns.ipynb #3599a2fb
 @dataclass
 class Column:
     """What a fit decided about one column."""
@@ -81,7 +81,7 @@ class Column:
         pairs = ((level_value(level), code) for level, code in reversed(self._by_text.items()))
         return {value: code for value, code in pairs if value is not None}
 
-# %% ../../nbs/120_columns.ipynb #f3f75e2e
+# %% ../../nbs/120_columns.ipynb #5c187311
 def _finite(values: Array, column: Column) -> Array:
     if not np.isinf(values).any():
         return values
@@ -116,7 +116,7 @@ def _as_floats(cells: pd.Series) -> Array:
     values.flags.writeable = False  # it may be the caller's own memory
     return values
 
-# %% ../../nbs/120_columns.ipynb #c506d1d1
+# %% ../../nbs/120_columns.ipynb #1711907f
 def _text_kind(
     positions: Array, texts: list[str], from_text: bool
 ) -> tuple[Literal["number", "date", "category"], bool]:
@@ -132,11 +132,12 @@ def _text_kind(
             continue
         read = ~np.isnan(parse(texts))
         has_words = bool((given & ~read).any())
-        if not has_words or (read.sum() > 20 and rows[read].sum() >= 0.9 * rows[given].sum()):
+        few = (given & ~read).sum() <= 3 or rows[read].sum() >= 0.9 * rows[given].sum()
+        if not has_words or (read.sum() > 20 and few):
             return ("number" if kind == "number" else "date"), has_words
     return "category", False
 
-# %% ../../nbs/120_columns.ipynb #e24815e9
+# %% ../../nbs/120_columns.ipynb #880e8a9c
 def learn_column(name: str, cells: pd.Series, categorical: bool = False) -> tuple[Column, Array]:
     """Decide what `cells` are, and return the decision with the cells as it reads them."""
     dtype = cells.dtype

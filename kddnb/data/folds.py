@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Folds', 'deal', 'inner_folds', 'Sample']
 
-# %% ../../nbs/135_folds.ipynb #b17c6ffc
+# %% ../../nbs/135_folds.ipynb #2bde082c
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from .._runtime import Array
 from .tables import Table
 
-# %% ../../nbs/135_folds.ipynb #0e494e40
+# %% ../../nbs/135_folds.ipynb #532e4eeb
 def deal(y: Array, groups: Array | None, n_folds: int, random_state: Any = 0) -> Array:
     """Each row's fold, with classes spread evenly and groups kept whole."""
     rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))[y]  # 0 for the rarest class
@@ -30,7 +30,7 @@ def deal(y: Array, groups: Array | None, n_folds: int, random_state: Any = 0) ->
     folds[order] = np.arange(len(sizes)) % n_folds
     return folds[cards]
 
-# %% ../../nbs/135_folds.ipynb #73209e0d
+# %% ../../nbs/135_folds.ipynb #626e6ba9
 Folds: TypeAlias = list[tuple[Array, Array]]
 
 
@@ -48,7 +48,7 @@ def inner_folds(cv: Any, y: Array, groups: Array | None = None, random_state: An
         (np.asarray(train), np.asarray(test)) for train, test in splits if len(train) and len(test)
     ]
 
-# %% ../../nbs/135_folds.ipynb #d7bbd390
+# %% ../../nbs/135_folds.ipynb #39e2ccf8
 @dataclass
 class Sample:
     """Training rows: their cells, class numbers, weights and groups."""

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['make_customers', 'make_transactions']
 
-# %% ../../nbs/100_made_up_data.ipynb #695a0728
+# %% ../../nbs/100_made_up_data.ipynb #7a1d293b
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 from sklearn.utils import Bunch
 
-# %% ../../nbs/100_made_up_data.ipynb #0047424b
+# %% ../../nbs/100_made_up_data.ipynb #0e3518f6
 def _customer_columns(n: int, rng: np.random.Generator) -> pd.DataFrame:
     def sparse(values: np.ndarray, filled: float) -> np.ndarray:
         return np.where(rng.random(n) < filled, values, np.nan)
@@ -32,7 +32,7 @@ def _customer_columns(n: int, rng: np.random.Generator) -> pd.DataFrame:
     table = pd.DataFrame(columns)
     return table.assign(plan=table["plan"].mask(table["plan"] == ""))
 
-# %% ../../nbs/100_made_up_data.ipynb #6a7fc9fd
+# %% ../../nbs/100_made_up_data.ipynb #0235caa0
 def _customer_truth(X: pd.DataFrame) -> pd.DataFrame:
     town = np.sin(X["town"].str[1:].astype(int) * 2.4)
     usage = np.log(X["usage"]).fillna(5) - 5
@@ -46,7 +46,7 @@ def _customer_truth(X: pd.DataFrame) -> pd.DataFrame:
     )
     return pd.DataFrame(softmax(odds.to_numpy(float), axis=1), columns=odds.columns)
 
-# %% ../../nbs/100_made_up_data.ipynb #de9a8063
+# %% ../../nbs/100_made_up_data.ipynb #afa30a62
 def make_customers(n_rows: int = 10_000, random_state: int | None = 0) -> Bunch:
     """Make up a table of phone customers, shaped like Orange's.
 
@@ -73,7 +73,7 @@ def make_customers(n_rows: int = 10_000, random_state: int | None = 0) -> Bunch:
         DESCR="Made-up phone customers. No row describes a real person.",
     )
 
-# %% ../../nbs/100_made_up_data.ipynb #33093ddc
+# %% ../../nbs/100_made_up_data.ipynb #57c3d7d5
 def _shoppers(n: int, rng: np.random.Generator) -> pd.DataFrame:
     def skewed(names: list[str]) -> np.ndarray:
         sizes = np.arange(1, len(names) + 1) ** -1.2
@@ -94,7 +94,7 @@ def _shoppers(n: int, rng: np.random.Generator) -> pd.DataFrame:
     }
     return pd.DataFrame(columns)
 
-# %% ../../nbs/100_made_up_data.ipynb #c3da3f9d
+# %% ../../nbs/100_made_up_data.ipynb #017e57de
 def make_transactions(n_rows: int = 10_000, random_state: int | None = 0) -> Bunch:
     """Make up a table of web purchases, shaped like UCSD's, in which customers come back.
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_COLUMNS', 'Selection', 'as_frame', 'select_columns', 'Table', 'TableEstimator']
 
-# %% ../../nbs/125_tables.ipynb #47804f0f
+# %% ../../nbs/125_tables.ipynb #152e19ef
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from .._runtime import Array
 from .columns import Column, learn_column
 
-# %% ../../nbs/125_tables.ipynb #ddbfca8e
+# %% ../../nbs/125_tables.ipynb #457c1471
 MAX_COLUMNS = 100_000
 
 
@@ -46,7 +46,7 @@ def _from_polars(cells: Any) -> pd.Series:
     coded = str(cells.dtype).startswith(("Categorical", "Enum"))
     return pd.Series(cells.to_numpy(), dtype="category" if coded else None)
 
-# %% ../../nbs/125_tables.ipynb #cce1acc4
+# %% ../../nbs/125_tables.ipynb #40245b5f
 Selection: TypeAlias = str | int | Sequence[str | int] | None
 
 
@@ -66,7 +66,7 @@ def select_columns(names: Sequence[str], selection: Selection, purpose: str) -> 
             raise ValueError(f"{purpose} names the column {item!r}, which is not in the table.")
     return chosen
 
-# %% ../../nbs/125_tables.ipynb #9ba367cd
+# %% ../../nbs/125_tables.ipynb #46a78eb1
 @dataclass
 class Table:
     """Typed columns, and for each an array: floats, or the codes of a category."""
@@ -103,7 +103,7 @@ class Table:
         """Some of the rows, with the same types."""
         return Table(self.columns, [values[rows] for values in self.values])
 
-# %% ../../nbs/125_tables.ipynb #57063048
+# %% ../../nbs/125_tables.ipynb #812d9719
 class TableEstimator(BaseEstimator):
     """The base of estimators that take raw tables. `columns_` holds the types of the last fit."""
 

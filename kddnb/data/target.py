@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'positive_class', 'check_labels', 'encode_labels', 'check_weights', 'link_groups']
 
-# %% ../../nbs/130_target.ipynb #280389f5
+# %% ../../nbs/130_target.ipynb #97f3bb55
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from sklearn.utils.validation import column_or_1d
 from .._runtime import Array
 from .cells import level_text, level_value
 
-# %% ../../nbs/130_target.ipynb #6426dcb3
+# %% ../../nbs/130_target.ipynb #5f910cf3
 def positive_class(labels: Any, pos_label: Any = None, sample_weight: Any = None) -> Any:
     """The label among `labels` (one per row) that a ranking should put first."""
     codes, classes = pd.factorize(np.asarray(labels).ravel(), sort=True)
@@ -38,7 +38,7 @@ def positive_class(labels: Any, pos_label: Any = None, sample_weight: Any = None
     sizes = np.bincount(codes + 1, sample_weight)[1:]
     return classes[len(sizes) - 1 - sizes[::-1].argmin()]  # of equals, the last
 
-# %% ../../nbs/130_target.ipynb #8996018c
+# %% ../../nbs/130_target.ipynb #c1337a23
 MAX_CLASSES = 100
 
 
@@ -75,7 +75,7 @@ def encode_labels(labels: Array, name: object = None) -> tuple[Array, Array]:
         raise ValueError(f"{target} has one class only ({only}), so there is nothing to rank.")
     return np.asarray(classes, dtype=labels.dtype), codes
 
-# %% ../../nbs/130_target.ipynb #cf85f879
+# %% ../../nbs/130_target.ipynb #5497a61b
 def check_weights(sample_weight: Any, n_rows: int) -> Array:
     """One finite, non-negative weight per row. `None` gives ones."""
     if sample_weight is None:
@@ -93,7 +93,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array:
         raise ValueError("Every weight is zero, so there are no rows to use.")
     return weights
 
-# %% ../../nbs/130_target.ipynb #e907123c
+# %% ../../nbs/130_target.ipynb #a7570642
 def link_groups(groups: Any) -> Array:
     """A number per row, in order of first appearance, equal where rows share any identifier."""
     frame = pd.DataFrame(groups if isinstance(groups, pd.DataFrame) else np.asarray(groups))

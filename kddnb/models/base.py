@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TableClassifier', 'check_count', 'check_positive', 'check_choice']
 
-# %% ../../nbs/400_classifiers.ipynb #038bcf74
+# %% ../../nbs/400_classifiers.ipynb #7f89e9af
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from ..data.folds import Sample
 from ..data.tables import Table, TableEstimator, as_frame
 from ..data.target import check_labels, check_weights, encode_labels, link_groups
 
-# %% ../../nbs/400_classifiers.ipynb #2cf676d2
+# %% ../../nbs/400_classifiers.ipynb #5078218e
 class TableClassifier(ClassifierMixin, TableEstimator):
     """The base of the book's classifiers. A model supplies `_fit` and `_decision`."""
 
@@ -86,7 +86,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
 
-# %% ../../nbs/400_classifiers.ipynb #d3b8f830
+# %% ../../nbs/400_classifiers.ipynb #44ed06bf
 def check_count(name: str, value: object, least: int = 1) -> None:
     """Refuse a setting that is not a whole number of at least `least`."""
     if not isinstance(value, Integral) or int(value) < least:
