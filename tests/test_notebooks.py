@@ -2,22 +2,43 @@
 
 import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from traitlets.config import Config
 
 NBS = Path(__file__).parents[1] / "nbs"
 
 
 def committed_results():
-    return {path: path.read_bytes() for path in NBS.glob("results/*")}
+    return {path: path.read_bytes() for path in NBS.glob("results/*") if path.is_file()}
+
+
+def cells_that_show_something(notebook):
+    return [
+        cell.source
+        for cell in notebook.cells
+        if any(output.get("name") != "stderr" for output in cell.get("outputs", []))
+    ]
+
+
+def run(notebook):
+    env = {name: value for name, value in os.environ.items() if not name.startswith("KDDNB_")}
+    env["OMP_NUM_THREADS"] = "1"  # the other cores are running other tests
+    with TemporaryDirectory() as folder:
+        # Two kernels that start at once can choose the same TCP port. Sockets in a folder cannot.
+        sockets = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
+        client = NotebookClient(notebook, timeout=600, config=Config(KernelManager=sockets))
+        client.execute(cwd=str(NBS), env=env)
 
 
 @pytest.mark.parametrize("path", sorted(NBS.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebook_runs_and_leaves_the_results_alone(path):
     before = committed_results()
-    env = {name: value for name, value in os.environ.items() if not name.startswith("KDDNB_")}
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=600).execute(cwd=str(NBS), env=env)
+    saved = cells_that_show_something(notebook)
+    run(notebook)
     assert committed_results() == before
+    assert cells_that_show_something(notebook) == saved, "the site shows saved outputs: save them"
