@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recipe', 'group_discount', 'fit_scorecard']
 
-# %% ../../nbs/540_fitting.ipynb #0086388d
+# %% ../../nbs/540_fitting.ipynb #b0a6d3e5
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ from kddnb.models.pairs import (
 from ..models.segments import grow_segments, refit
 from ..models.trees import COLUMN, CUT, LEFT
 
-# %% ../../nbs/540_fitting.ipynb #3db55ee4
+# %% ../../nbs/540_fitting.ipynb #adb43e69
 class Recipe(NamedTuple):
     """Which ingredients a fit may use."""
 
@@ -43,7 +43,7 @@ class Recipe(NamedTuple):
     trees: bool = False
     discount_groups: bool = True
 
-# %% ../../nbs/540_fitting.ipynb #e95b6321
+# %% ../../nbs/540_fitting.ipynb #82f6cf0c
 def group_discount(y: Array, groups: Array) -> Array:
     """A factor on each row's weight, for labels that repeat within groups."""
     residuals, sizes = y - y.mean(), np.bincount(groups)
@@ -52,7 +52,7 @@ def group_discount(y: Array, groups: Array) -> Array:
     products, squares = (sums**2 - squares)[sizes > 1] / (m * (m - 1)), squares[sizes > 1] / m
     return sizes[groups] ** -np.clip(products.sum() / max(squares.sum(), 1e-300), 0, 1)
 
-# %% ../../nbs/540_fitting.ipynb #96a4e4ed
+# %% ../../nbs/540_fitting.ipynb #efe77026
 def _masses(grids: Grids, weights: Array) -> list[Array]:
     sizes = zip(grids.cells, np.diff(grids.offsets), grids.widths)
     return [np.bincount(cells, weights, size).reshape(-1, width) for cells, size, width in sizes]
@@ -104,7 +104,7 @@ def _choose_effects(
     room = MAX_PAIRS - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
 
-# %% ../../nbs/540_fitting.ipynb #0bab1b90
+# %% ../../nbs/540_fitting.ipynb #4edb9689
 def _fit_readable(
     training: Training,
     views: list[View],
@@ -165,7 +165,7 @@ def _fit_readable(
     card = Scorecard(views, effects, segments, np.einsum("nc,ce->ne", formulas, shares), counts)
     return card, scores, strengths[: len(views)]
 
-# %% ../../nbs/540_fitting.ipynb #7e6a41fe
+# %% ../../nbs/540_fitting.ipynb #957df4ea
 def _rescale(card: Scorecard, factor: float, shift: float) -> None:
     card.weights *= factor
     for tree in [card.segments, *card.trees]:
@@ -203,7 +203,7 @@ def _add_trees(
         card.trees.append(Tree(nodes, share * values))
     return share * forest.held_out + (1 - share) * scores
 
-# %% ../../nbs/540_fitting.ipynb #a1199e72
+# %% ../../nbs/540_fitting.ipynb #917dcafb
 def _count_segments(card: Scorecard, training: Training, weights: Array) -> None:
     """Fill in each node's size and positives, and give inner nodes their mean intercept."""
     nodes, values = card.segments

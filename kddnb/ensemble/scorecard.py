@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scorecard', 'segment_bins', 'segment_rules', 'without_unused']
 
-# %% ../../nbs/530_scorecard.ipynb #1323adb2
+# %% ../../nbs/530_scorecard.ipynb #5c2f3d76
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..models.forest import Tree, add_credits
 from ..models.pairs import Effect
 from ..models.trees import COLUMN, LEFT, add_tree
 
-# %% ../../nbs/530_scorecard.ipynb #800ceb6a
+# %% ../../nbs/530_scorecard.ipynb #be291d9a
 @kernel
 def _add_effect(table: Array, cells: Array, weights: Array, segment: Array, scores: Array) -> None:
     for i in range(len(scores)):
@@ -91,7 +91,7 @@ class Scorecard:
         """The one or two input columns that `effect` reads."""
         return tuple(sorted(j for v in effect.views for j in self.views[v].columns))
 
-# %% ../../nbs/530_scorecard.ipynb #0b1fe62a
+# %% ../../nbs/530_scorecard.ipynb #9d08bd43
 def segment_bins(card: Scorecard) -> dict[int, dict[int, Array]]:
     """For each leaf, from left to right: the bins that it allows, per view on its path."""
 

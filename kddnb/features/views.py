@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Kind', 'LOOKUPS', 'date_part', 'row_keys', 'View', 'Training', 'lookup_views', 'column_views']
 
-# %% ../../nbs/390_views.ipynb #805dd5ab
+# %% ../../nbs/390_views.ipynb #4bf55f1c
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -18,7 +18,7 @@ from ..data.tables import Table
 from .binning import MAX_BINS, bin_edges, to_bins
 from .rates import level_rates
 
-# %% ../../nbs/390_views.ipynb #5d343cdd
+# %% ../../nbs/390_views.ipynb #19b8ae06
 Kind: TypeAlias = Literal["value", "weekday", "month", "hour", "level", "rate", "count"]
 LOOKUPS = ("level", "rate", "count")
 
@@ -43,7 +43,7 @@ def row_keys(table: Table, columns: tuple[int, ...]) -> Array:
     first, second = columns
     return table.values[first] * (len(table.columns[second].levels) + 2.0) + table.values[second]
 
-# %% ../../nbs/390_views.ipynb #6c995d7b
+# %% ../../nbs/390_views.ipynb #70f7bfcc
 @dataclass(eq=False)
 class View:
     """A rule that sends the cells of one or two columns to a bin."""
@@ -90,7 +90,7 @@ class View:
         )
         return f"({text} or missing)" if chosen[0] else text
 
-# %% ../../nbs/390_views.ipynb #3198bbfd
+# %% ../../nbs/390_views.ipynb #5f6d19e8
 class Training(NamedTuple):
     """What views are learnt from."""
 
@@ -129,14 +129,16 @@ def lookup_views(training: Training, columns: tuple[int, ...]) -> list[tuple[Vie
         found += [(view, to_bins(of_rows, edges))] * (len(edges) > 0)
     return found
 
-# %% ../../nbs/390_views.ipynb #79e5a9cd
+# %% ../../nbs/390_views.ipynb #784f7a54
 def _level_view(training: Training, j: int) -> View:
     codes, weights = training.table.values[j], training.weights
     size, share = len(training.table.columns[j].levels) + 2, np.average(training.y, weights=weights)
     excess = np.bincount(codes, weights * (training.y - share), size)
-    rate = excess / (np.bincount(codes, weights, size) + 1 / (share * (1 - share)))
-    order = np.argsort(rate.round(12), kind="stable")
-    return View("level", (j,), size + 1, bins=(np.argsort(order) + 1).astype(np.uint8))
+    mass = np.bincount(codes, weights, size)
+    rate = (excess / (mass + 1 / (share * (1 - share)))).round(12)
+    order = np.lexsort((rate, mass == 0))
+    bins = np.where(mass > 0, np.argsort(order) + 1, 0)  # bin 0 is for what was never seen
+    return View("level", (j,), int(bins.max()) + 1, bins=bins.astype(np.uint8))
 
 
 def column_views(training: Training, j: int) -> list[tuple[View, Array]]:

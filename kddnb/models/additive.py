@@ -103,6 +103,20 @@ def cell_sums(cells: Array, size: int, pairs: Array) -> Array:
         add_pair(sums, cells[i], pairs[i, 0], pairs[i, 1])
     return sums
 
+# %% ../../nbs/480_additive.ipynb #2cbe88cf
+@kernel
+def _ramp(sums: Array, shape: Array) -> tuple[float, float]:
+    """Write the ramp into `shape`, and return its gain and slope. Bin 0, for gaps, stays level."""
+    H = below = e = 0.0
+    for x in range(1, len(sums)):
+        H += sums[x, 1]
+    spread = 0.25  # a little ridge, as with the boxes
+    for x in range(1, len(sums)):
+        shape[x] = (below + sums[x, 1] / 2) / max(H, 1e-300) - 0.5
+        below += sums[x, 1]
+        e, spread = e + shape[x] * sums[x, 0], spread + shape[x] ** 2 * sums[x, 1]
+    return (5 * e * e / spread if H > 1 else 0.0), e / spread
+
 # %% ../../nbs/480_additive.ipynb #84a24814
 class Grids(NamedTuple):
     """The effects to be fitted. Each gives every row a cell in a small table."""
@@ -112,32 +126,45 @@ class Grids(NamedTuple):
     offsets: Array  # effect t owns tables[offsets[t]:offsets[t + 1]]
     rising: Array  # (effects, 2): whether it must rise along each view
     spikes: Array  # per effect: the factor on the gain of a single bin
+    ramps: Array  # per effect: whether it may step along a ramp
 
 
 @kernel
-def _visit(
-    sums: Array, ny: int, rising: Array, spikes: float, bar: float, rate: float
-) -> tuple[float, Array]:
-    """The last gain, and the change to each cell, after stepping until no box clears the bar."""
-    change = np.zeros(len(sums))
+def _box_step(
+    sums: Array, ny: int, box: tuple[float, int, int, int, int], rate: float, step: Array
+) -> None:
+    gain, x0, x1, y0, y1 = box
+    g = h = G = H = 0.0
+    for x in range(len(sums) // ny):
+        for cell in range(x * ny, x * ny + ny):
+            step[cell] = inside = x0 <= x < x1 and y0 <= cell - x * ny < y1
+            G, H = G + sums[cell, 0], H + sums[cell, 1]
+            g, h = g + inside * sums[cell, 0], h + inside * sums[cell, 1]
+    jump = rate * min(max(gain / (g - h * G / H), -3.0), 3.0)
+    level = (G - jump * h) / (H + 1e-3)  # keeps the mean residual at zero
+    for cell in range(len(step)):
+        step[cell] = level + jump * step[cell]
+
+
+@kernel
+def _visit(sums: Array, grids: Grids, t: int, bar: float, rate: float) -> tuple[float, Array]:
+    """The last gain, and the change to each cell, after stepping until nothing clears the bar."""
+    change, step, ny = np.zeros(len(sums)), np.zeros(len(sums)), grids.widths[t]
     for _ in range(30):
-        gain, x0, x1, y0, y1 = best_box(sums, ny, rising, spikes)
+        box = best_box(sums, ny, grids.rising[t], grids.spikes[t])
+        step[0] = moved = 0.0
+        gain, slope = _ramp(sums, step) if grids.ramps[t] else (0.0, 0.0)
+        by_ramp = gain > box[0] and not (grids.rising[t, 0] and slope < 0)
+        gain = gain if by_ramp else box[0]
         if gain <= bar:
             break
-        g = h = G = H = moved = 0.0
-        for x in range(len(sums) // ny):
-            for cell in range(x * ny, x * ny + ny):
-                inside = x0 <= x < x1 and y0 <= cell - x * ny < y1
-                G, H = G + sums[cell, 0], H + sums[cell, 1]
-                g, h = g + inside * sums[cell, 0], h + inside * sums[cell, 1]
-        jump = rate * min(max(gain / (g - h * G / H), -3.0), 3.0)
-        level = (G - jump * h) / (H + 1e-3)  # keeps the mean residual at zero
-        for x in range(len(sums) // ny):
-            for cell in range(x * ny, x * ny + ny):
-                step = level + jump * (x0 <= x < x1 and y0 <= cell - x * ny < y1)
-                change[cell] += step
-                sums[cell, 0] -= step * sums[cell, 1]
-                moved = max(moved, abs(change[cell]))
+        if not by_ramp:
+            _box_step(sums, ny, box, rate, step)
+        size = rate * min(max(slope, -3.0), 3.0) if by_ramp else 1.0
+        for cell in range(len(sums)):
+            change[cell] += size * step[cell]
+            sums[cell, 0] -= size * step[cell] * sums[cell, 1]
+            moved = max(moved, abs(change[cell]))
         if moved > 0.7:
             break
     return gain, change
@@ -165,10 +192,8 @@ def _sweep(
             continue
         cells, table = grids.cells[t], tables[grids.offsets[t] : grids.offsets[t + 1]]
         sums = cell_sums(cells, len(table), pairs)
-        gains[t], change = _visit(
-            sums, grids.widths[t], grids.rising[t], grids.spikes[t], bar, rate
-        )
-        if change[0] != 0:
+        gains[t], change = _visit(sums, grids, t, bar, rate)
+        if change[0] != 0 or change[-1] != 0:
             for cell in range(len(table)):
                 table[cell] += change[cell]
             for i in range(len(cells)):

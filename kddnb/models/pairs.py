@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_PAIRS', 'Effect', 'main_effects', 'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'purify']
 
-# %% ../../nbs/485_pairs.ipynb #b9711790
+# %% ../../nbs/485_pairs.ipynb #7e9dea91
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -19,7 +19,7 @@ from ..features.rates import agreement, other_parts
 from ..features.views import Training, View, row_keys
 from .additive import Grids, best_box, cell_sums
 
-# %% ../../nbs/485_pairs.ipynb #9e7a4620
+# %% ../../nbs/485_pairs.ipynb #7649d9ea
 @dataclass(eq=False)
 class Effect:
     """A table of log-odds over one view or two."""
@@ -68,11 +68,11 @@ def as_grids(
     spikes = np.array(
         [factors.get(views[effect.views[0]].kind, 0.5) for effect in effects], dtype=float
     )
-    return Grids(
-        cells, shapes[:, 1].copy(), np.append(0, shapes.prod(axis=1).cumsum()), rising, spikes
-    )
+    ramps = np.array([len(e.views) == 1 and views[e.views[0]].kind != "level" for e in effects])
+    offsets = np.append(0, shapes.prod(axis=1).cumsum())
+    return Grids(cells, shapes[:, 1].copy(), offsets, rising, spikes, ramps.astype(bool))
 
-# %% ../../nbs/485_pairs.ipynb #705fbee5
+# %% ../../nbs/485_pairs.ipynb #a0709369
 MAX_PAIRS = 30
 
 
@@ -97,7 +97,7 @@ def find_pairs(
     bar = 8 if sum(gain > 18 for gain, _ in scored) >= 3 else 18
     return [(gain, effect) for gain, effect in scored if gain > bar]
 
-# %% ../../nbs/485_pairs.ipynb #38e9136e
+# %% ../../nbs/485_pairs.ipynb #05726657
 def find_codes(training: Training, by_strength: list[int], pairs: Array) -> list[tuple[int, ...]]:
     """Numeric columns, and pairs of categories, whose exact values predict the residuals."""
     kinds = [column.kind for column in training.table.columns]
@@ -117,7 +117,7 @@ def find_codes(training: Training, by_strength: list[int], pairs: Array) -> list
     z = np.array(thread_map(score, candidates))
     return [candidates[i] for i in np.argsort(-z, kind="stable")[:20] if z[i] > 3]
 
-# %% ../../nbs/485_pairs.ipynb #cfa2d515
+# %% ../../nbs/485_pairs.ipynb #55892f1a
 def purify(effects: list[Effect], tables: list[Array], masses: list[Array]) -> Array:
     """Centre `tables`, each (folds, rows, columns), in place. Returns what each fold gave up."""
     main = {
