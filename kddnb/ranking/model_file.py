@@ -21,10 +21,18 @@ from sklearn.utils.validation import check_is_fitted
 from .._files import replacing
 from .._runtime import Array
 from ..data.columns import Column
-from ._scorecard_json import card_from_json, card_to_json, indices, numbers, require
+from kddnb.ranking._scorecard_json import (
+    card_from_json,
+    card_to_json,
+    indices,
+    numbers,
+    profile_from_json,
+    profile_to_json,
+    require,
+)
 from .ranker import PRESETS, Ranker
 
-# %% ../../nbs/710_model_files.ipynb #69554352
+# %% ../../nbs/710_model_files.ipynb #988d90ba
 _FORMAT, _VERSION = "kddnb-ranker", 1
 
 
@@ -64,6 +72,8 @@ def _to_json(ranker: Ranker) -> dict[str, Any]:
         "positive": ranker._positive,
         "columns": [asdict(column) for column in ranker.columns_],
         "scorecards": [card_to_json(card) for card in ranker._cards],
+        "profile": profile_to_json(ranker._profile),
+        "warnings": ranker.warnings_,
         "metadata": ranker.metadata_,
     }
 
@@ -122,7 +132,10 @@ def _from_json(model: Any) -> Ranker:
     ranker._cards = [card_from_json(card, ranker.columns_) for card in model["scorecards"]]
     require(len(ranker._cards) == (1 if len(classes) == 2 else len(classes)), "scorecards")
     require(isinstance(model["metadata"], dict), "metadata")
-    ranker.metadata_ = model["metadata"]
+    ranker.metadata_, ranker.warnings_ = model["metadata"], _texts(model["warnings"], "warnings")
+    ranker._profile = profile_from_json(
+        model["profile"], ranker.columns_, ranker._cards, ranker._card
+    )
     return ranker
 
 # %% ../../nbs/710_model_files.ipynb #a69e006e

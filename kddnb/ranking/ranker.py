@@ -5,8 +5,12 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Ranker']
 
-# %% ../../nbs/700_ranker.ipynb #76aaee34
-from typing import Any
+# %% ../../nbs/700_ranker.ipynb #a8782196
+import os
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,33 +20,41 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._runtime import Array, using_threads
+from ..data.columns import DataWarning
 from ..data.folds import Sample
 from ..data.tables import Selection, Table
 from ..data.target import positive_class
 from ..ensemble.fitting import Recipe, fit_scorecard
 from ..ensemble.scorecard import Scorecard, segment_rules
-from ..models.base import TableClassifier, check_choice
+from ..models.base import TableClassifier, check_choice, check_count
+from ..results.drift import FEWEST_ROWS, drift_table, drift_warnings, tally
+from ..results.effects import Terms, effect_frame
+from ..results.fit_warnings import fit_warnings
+from ..results.formulas import long_formula, short_formulas
+from ..results.outlines import Line, card_outline, outline_text
+from ..results.profile import learn_profile, used_columns
+from ..results.reasons import reasons
+from ..results.sql import to_sql
+from ..results.summaries import summary_html
 
-# %% ../../nbs/700_ranker.ipynb #8ebdb314
+if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# %% ../../nbs/700_ranker.ipynb #747b3faa
 PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True)}
 
 
-class Ranker(TableClassifier):
-    """Rank the rows of a messy table by a calibrated probability.
+def _warn(messages: list[str]) -> None:
+    ours = os.path.dirname(sys.modules["kddnb"].__file__ or "") + os.sep
+    frame, level = sys._getframe(1), 2
+    while frame.f_back and frame.f_code.co_filename.startswith(ours):
+        frame, level = frame.f_back, level + 1
+    for message in messages:
+        warnings.warn(message, DataWarning, stacklevel=level)
 
-    - `preset`: "readable" or "accurate".
-    - `pos_label`: the class to put first. None takes 1, True or yes where the labels are such,
-      else the rarest class.
-    - `categorical`: columns to treat as categories although they hold numbers, or "all".
-    - `drop`: columns to ignore, such as ids.
-    - `cv`, `random_state`: the inner folds that choose every size, and their seed.
-    - `n_jobs`: the number of threads; None for every core. It never changes the result.
-    - `verbose`: whether to show a progress bar.
-
-    After a fit, `pos_label_` is the positive class, `columns_` holds each column's type, and
-    `metadata_` is a dictionary for your own JSON notes, which `save` keeps.
-    """
-
+# %% ../../nbs/700_ranker.ipynb #d6b996a5
+class _Fitting(TableClassifier):
     def __init__(
         self,
         preset: str = "readable",
@@ -80,6 +92,23 @@ class Ranker(TableClassifier):
                 fit_scorecard(sample, k, folds, recipe, seed, bar.update) for k in scored
             ]
         self.metadata_: dict[str, Any] = {}
+        self._profile = learn_profile(sample, self._card, used_columns(self._cards))
+        self.warnings_: list[str] = []
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from a labelled table, and warn of ids, leaks, drift and repeated rows in it.
+
+        - `X`: a DataFrame, which may hold text and gaps, or an array.
+        - `y`: a label per row.
+        - `sample_weight`: a weight per row; 2 is a repeated row, and 0 an absent one.
+        - `groups`: one or more identifiers per row. Inner folds keep together the rows that
+          share any of them.
+        """
+        sample, name = self._sample(X, y, sample_weight, groups), getattr(y, "name", None)
+        self._fit(sample)
+        self.warnings_ = fit_warnings(sample, self._positive, self._card, self._profile, name)
+        _warn(self.warnings_)
+        return self
 
     @property
     def _positive(self) -> int:
@@ -91,16 +120,34 @@ class Ranker(TableClassifier):
         check_is_fitted(self, "metadata_")
         return self._cards[self._positive if len(self._cards) > 1 else 0]
 
-    def _decision(self, table: Table) -> Array:
+# %% ../../nbs/700_ranker.ipynb #07e01b64
+class _Scoring(_Fitting):
+    def _log_odds(self, table: Table) -> Array:
         with using_threads(self.n_jobs):
             scores = [card.log_odds(table) for card in self._cards]
         return np.column_stack(scores) if len(scores) > 1 else scores[0] * (2 * self._positive - 1)
 
+    def _decision(self, table: Table) -> Array:
+        if len(table) >= FEWEST_ROWS:
+            self._warn_of_drift(tally(self._profile, table))
+        return self._log_odds(table)
+
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))
 
+    def _score_piece(self, X: Any) -> tuple[Array, Array]:
+        """The scores, and a tally to add to the other pieces' and give to `_warn_of_drift`."""
+        table = self._read_table(X)
+        scores = self._probabilities(self._log_odds(table))[:, self._positive]
+        return scores, tally(self._profile, table)
+
+    def _warn_of_drift(self, counts: Array) -> None:
+        _warn(drift_warnings(self._profile, self.columns_, counts))
+
     def rank(self, X: Any) -> pd.DataFrame:
         """Each row's `score` (the positive class's probability), `rank` and `decile`.
+
+        - `X`: the rows to rank. Columns are matched by name, and extra ones are ignored.
 
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
         earlier row.
@@ -114,6 +161,8 @@ class Ranker(TableClassifier):
 
     def explain(self, X: Any) -> pd.DataFrame:
         """A constant `baseline`, then each input column's contribution, in log-odds.
+
+        - `X`: the rows to explain.
 
         A row sums to the log-odds of its score; with more than two classes, to the positive
         class's decision value. If an input column is called "baseline", the constant takes a
@@ -129,6 +178,46 @@ class Ranker(TableClassifier):
         result.insert(0, name, card.baseline)
         return result
 
+    def reasons(self, X: Any, n: int = 3) -> pd.DataFrame:
+        """Each row's largest contributions in words, as `reason_1`, `reason_2` and so on.
+
+        - `X`: the rows to explain.
+        - `n`: the number of reasons, at most 100. Where a row has fewer, the rest are empty.
+        """
+        check_count("The number of reasons", n)
+        if n > 100:
+            raise ValueError(f"The number of reasons must be at most 100, not {n}.")
+        return reasons(self._card, self.columns_, self._as_named_frame(X), n)
+
+    def drift(self, X: Any) -> pd.DataFrame:
+        """How far each of the 200 most important columns has moved from training.
+
+        - `X`: new rows. With fewer than 200, the figures are given but nothing is judged.
+
+        The columns are `stability_index` (PSI), the shares `missing_before` and `missing`, the
+        shares `unseen_expected` and `unseen` of new levels, and the `problem` in words, if any.
+        """
+        table = self._read_table(X)
+        return drift_table(self._profile, self.columns_, tally(self._profile, table))
+
+    def to_sql(self, table: str | Sequence[str], keep: str | Sequence[str] = ()) -> str:
+        """One SELECT, for SQLite or DuckDB, that gives each row's `score` in the table's order.
+
+        - `table`: its name, or "schema.name". If a name holds a dot, give a list of the parts.
+        - `keep`: columns to copy before the score, such as an id.
+        """
+        check_is_fitted(self, "metadata_")
+        if self.preset != "readable" or any(card.trees for card in self._cards):
+            raise ValueError(
+                "The accurate preset cannot be written as SQL, as it holds hundreds of boosted "
+                "trees. Fit with the readable preset."
+            )
+        parts = table.split(".") if isinstance(table, str) else list(table)
+        kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
+        return to_sql(self._cards, self._positive, self.columns_, parts, kept)
+
+# %% ../../nbs/700_ranker.ipynb #9d78f4dc
+class _Reading(_Scoring):
     @property
     def segments_(self) -> pd.DataFrame:
         """A row per segment: its `rule`, its training `rows`, their `share` and `positive_rate`."""
@@ -141,3 +230,112 @@ class Ranker(TableClassifier):
             "positive_rate": positives / rows,
         }
         return pd.DataFrame(columns, index=pd.RangeIndex(1, len(rules) + 1, name="segment"))
+
+    @property
+    def importances_(self) -> pd.Series:
+        """The mean size of each input column's contribution in training, largest first."""
+        sizes = pd.Series(self._terms().profile.importances, [c.name for c in self.columns_])
+        sizes = sizes.reindex(self._input_names, fill_value=0.0).rename("importance")
+        return sizes.sort_values(ascending=False, kind="stable")
+
+    def _terms(self) -> Terms:
+        return Terms(self._card, self.columns_, self._profile)
+
+    def _outline(self) -> list[Line]:
+        return card_outline(self._card, self.columns_)
+
+    def formulas(self) -> pd.DataFrame:
+        """A column per segment: its intercept, and the multiplier of each `effect` there."""
+        return short_formulas(self._terms())
+
+    def formula(self, segment: int = 1) -> pd.DataFrame:
+        """One segment in full: a row's log-odds are the sum of the lines whose `when` it meets.
+
+        - `segment`: its number in `segments_`.
+        """
+        return long_formula(self._terms(), segment)
+
+    def effect(
+        self, column: str, other: str | None = None, max_levels: int | None = 32
+    ) -> pd.DataFrame:
+        """The log-odds of each range or level of a column, averaged over the segments.
+
+        - `column`: its name, or a part of it as `formulas` lists it, such as "month of joined".
+        - `other`: a second one, for what the pair adds beyond their own effects.
+        - `max_levels`: how many levels to list, commonest first. None lists them all.
+        """
+        return effect_frame(*self._find(column, other, max_levels), max_levels)
+
+    def _find(self, column: str, other: str | None, max_levels: int | None) -> tuple[Terms, Any]:
+        check_count("max_levels", 1 if max_levels is None else max_levels)
+        terms = self._terms()
+        return terms, terms.find(*(str(name) for name in (column, other) if name is not None))
+
+# %% ../../nbs/700_ranker.ipynb #8046c0be
+class Ranker(_Reading):
+    """Rank the rows of a messy table by a calibrated probability.
+
+    - `preset`: "readable" or "accurate".
+    - `pos_label`: the class to put first. None takes 1, True or yes where the labels are such,
+      else the rarest class.
+    - `categorical`: columns to treat as categories although they hold numbers, or "all".
+    - `drop`: columns to ignore, such as ids.
+    - `cv`, `random_state`: the inner folds that choose every size, and their seed.
+    - `n_jobs`: the number of threads; None for every core. It never changes the result.
+    - `verbose`: whether to show a progress bar.
+
+    After a fit, `pos_label_` is the positive class, `columns_` holds each column's type,
+    `warnings_` lists what was suspect in the table, and `metadata_` is a dictionary for your own
+    JSON notes, which `save` keeps. `print` shows the tree of segments.
+    """
+
+    def plot_effect(
+        self, column: str, other: str | None = None, max_levels: int = 12, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw an `effect` as a curve, as bars or, for a pair, as a heat map.
+
+        - `column`, `other`, `max_levels`: as in `effect`.
+        - `ax`: the axes to draw on. By default, a new figure.
+        """
+        from kddnb.results.effect_plots import plot_term
+
+        return plot_term(*self._find(column, other, max_levels), ax, max_levels)
+
+    def plot_effects(self, top: int = 9) -> "Figure":
+        """Draw the strongest effects on one figure.
+
+        - `top`: how many.
+        """
+        from kddnb.results.effect_plots import plot_terms
+
+        check_count("top", top)
+        return plot_terms(self._terms(), top)
+
+    def plot_importances(self, top: int = 15, ax: "Axes | None" = None) -> "Axes":
+        """Draw `importances_` as bars.
+
+        - `top`: how many columns.
+        - `ax`: the axes to draw on. By default, a new figure.
+        """
+        from kddnb.results.effect_plots import plot_importances
+
+        check_count("top", top)
+        return plot_importances(self.importances_, top, ax)
+
+    def __str__(self) -> str:
+        return outline_text(self._outline()) if hasattr(self, "warnings_") else repr(self)
+
+    def _summary(self) -> str:
+        rows, used = self._profile.rows, len(self._profile.spreads)
+        title = f"Ranker ({self.preset}) of the class {self.pos_label_}, fitted on {rows:,} rows"
+        title += f", using {used:,} of {self.n_features_in_:,} columns"
+        return summary_html(title, self.warnings_, self.importances_, self.segments_)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        unfitted = super()._repr_html_  # absent, as ours must be, if the user has asked for text
+        return self._summary if hasattr(self, "warnings_") else unfitted
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **html}

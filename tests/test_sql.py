@@ -1,0 +1,170 @@
+"""The exported SELECT gives Python's scores in real SQLite and DuckDB."""
+
+import sqlite3
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+from made_up_tables import NAMES, every_view, with_surprises
+from real_tables import real_table
+
+from kddnb import Ranker, make_customers
+from kddnb.data.columns import Column, learn_column
+from kddnb.ensemble.scorecard import Scorecard
+from kddnb.features.views import View, date_part
+from kddnb.models.forest import Tree
+from kddnb.models.pairs import Effect
+from kddnb.results.sql import to_sql
+from kddnb.results.sql_cells import BLANKS, date_value, read_cell, sql_name
+
+pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
+
+
+def in_sqlite(query, X, table="t"):
+    with closing(sqlite3.connect(":memory:")) as database:
+        for name in ("exp", "ln", "power", "pow", "floor"):  # as in a build without them
+            database.create_function(name, -1, None)
+        X.to_sql(table, database, index=False)
+        return pd.read_sql(query, database)
+
+
+def in_duckdb(query, X, table="t"):
+    with duckdb.connect(config={"threads": 2}) as database:
+        database.register("given", X)
+        database.execute(f"CREATE TABLE {sql_name(table)} AS SELECT * FROM given")
+        return database.execute(query).df()
+
+
+@pytest.fixture(params=[in_sqlite, in_duckdb])
+def run(request):
+    return request.param
+
+
+def assert_same(run, ranker, X):
+    found = run(f"SELECT score FROM ({ranker.to_sql('t')}) AS q", X)["score"]
+    np.testing.assert_allclose(found, ranker.rank(X)["score"], rtol=0, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def ranker():
+    return Ranker().fit(*every_view(12_000))
+
+
+def test_every_kind_of_view_with_gaps_and_unseen_levels(run, ranker):
+    views = {(view.kind, len(view.columns), len(view.keys) > 0) for view in ranker._card.views}
+    assert {"weekday", "month", "hour", "level"} <= {kind for kind, *_ in views}
+    assert {("rate", 1, True), ("rate", 2, True)} <= views
+    assert len(ranker.segments_) > 1 and any(len(e.views) == 2 for e in ranker._card.effects)
+    X = with_surprises(every_view(1_500, seed=1)[0])
+    X.loc[:5, "code"] = [np.inf, -np.inf, 0.123, -7, 0, 1e300]
+    assert_same(run, ranker, X)
+
+
+def test_a_table_imported_as_text(run, ranker):
+    X = every_view(300, seed=2)[0]
+    assert_same(run, ranker, X.astype(object).map(lambda c: "" if pd.isna(c) else f" {c}\r"))
+
+
+def test_names_are_only_names(run, ranker):
+    X = every_view(20, seed=3)[0].assign(Score=range(20), place=range(20, 0, -1))
+    table, keep = "x.y\"; DROP TABLE t; --'", [NAMES["kind"], "Score", "place"]
+    found = run(ranker.to_sql([table], keep), X, table)
+    assert list(found) == [NAMES["kind"], "input_score", "place", "score"]
+    assert found["input_score"].tolist() == list(range(20))
+    assert found[NAMES["kind"]].fillna("").tolist() == X[NAMES["kind"]].fillna("").tolist()
+
+
+def test_an_absent_column_is_an_error_and_not_a_string(run, ranker):
+    with pytest.raises((pd.errors.DatabaseError, duckdb.Error), match="code"):
+        run(ranker.to_sql("main.t"), every_view(5)[0].drop(columns="code"))
+
+
+@pytest.mark.parametrize("pos_label", ["upselling", "none"])
+def test_several_classes(run, pos_label):
+    train = make_customers(2_000)
+    ranker = Ranker(pos_label=pos_label).fit(train.data, train.outcome)
+    assert_same(run, ranker, with_surprises(make_customers(200, 1).data))
+
+
+@pytest.mark.parametrize(
+    ("levels", "later"),
+    [
+        ([1, 2, 3], [1.0, 2.0, 3.0, 4.0, None]),
+        (["007", "12", "1.5"], [7, 12, 1.5, 8, None]),
+        (["007", "7", "x"], ["007", "7", "x", "y", None]),
+        (["1", "2", "other"], [1.0, 2.0, 3.0, None]),
+        ([1, 2, 3], ["1", "2.0", "three", "", None]),
+        ([True, False], [True, False]),
+        ([True, False], ["True", "false", "maybe"]),
+        ([2**60, 2**60 + 1, 5], [2**60, 2**60 + 1, 5, 6]),
+        (["New York", "é", "a"], ["New\xa0York", "e\u0301", "\ta ", "A", " "]),
+        (list(pd.to_datetime(["2020-01-01", "2020-02-01"])), pd.to_datetime(["2020-02-01", None])),
+    ],
+    ids=str,
+)
+def test_levels_match_however_the_database_holds_them(run, levels, later):
+    codes = np.arange(600) % len(levels)
+    y = np.arange(600) / 600 < (1 + codes) / 5
+    ranker = Ranker(categorical="all").fit(pd.DataFrame({"c": [levels[c] for c in codes]}), y)
+    assert ranker.effect("c")["log_odds"].nunique() >= len(levels)
+    assert_same(run, ranker, pd.DataFrame({"c": later}))
+
+
+def test_the_calendar_over_five_centuries(run):
+    days = np.arange("1699-12-25", "2205-03-05", 53, dtype="datetime64[D]").astype(str)
+    edges = [f"{year}-{day}" for year in (1900, 2000, 2100) for day in ("02-28", "03-01", "12-31")]
+    zoned = ["2000-02-29T23:59:59.9Z", "2000-03-01 00:10-05:30", "2000-03-01 00:10:07+01"]
+    X = pd.DataFrame({"d": [*days, *edges, *zoned, "2000-02-29", "n/a", None]})
+    column, expected = learn_column("d", X["d"])
+    kinds = ["value", "weekday", "month", "hour"]
+    parts = ", ".join(f"{date_value('c', kind)} AS {kind}_" for kind in kinds)
+    cells = f"SELECT {read_cell(column)} AS c FROM t, {BLANKS} LIMIT {len(X)} OFFSET 0"
+    found = run(f"SELECT {parts} FROM ({cells}) AS q", X)
+    for kind in kinds:
+        np.testing.assert_array_equal(found[f"{kind}_"].astype(float), date_part(expected, kind))
+
+
+def test_a_model_with_nothing_to_learn(run):
+    X = pd.DataFrame({"x": np.ones(200)})
+    assert_same(run, Ranker().fit(X, np.arange(200) % 10 == 0), X)
+
+
+def test_more_terms_and_joins_than_sqlite_allows_at_once():
+    rng, n_numbers, n_codes = np.random.default_rng(0), 1_800, 70
+    columns = [Column(f"x{j}", "number") for j in range(n_numbers + n_codes)]
+    views = [View("value", (j,), 3, np.array([0.5])) for j in range(n_numbers)]
+    views += [
+        View("rate", (j,), 3, keys=np.array([0.0, 1]), bins=np.uint8([1, 2, 0]))
+        for j in range(n_numbers, len(columns))
+    ]
+    tables = rng.normal(0, 0.02, (len(views), 3, 1))
+    effects = [Effect((v,), [np.arange(3, dtype=np.uint8)], t) for v, t in enumerate(tables)]
+    root = Tree(np.int32([[-1, 0, 0, 0]]), np.zeros(1))
+    card = Scorecard(views, effects, root, np.ones((1, len(views))), np.ones((1, 2)))
+    X = pd.DataFrame(rng.integers(0, 2, (5, len(views)))).add_prefix("x")
+    odds = tables[np.arange(len(views)), X.to_numpy() + 1, 0].sum(axis=1)
+    found = in_sqlite(to_sql([card], 0, columns, ["t"], []), X)["score"]
+    np.testing.assert_allclose(found, 1 / (1 + np.exp(-odds)), rtol=0, atol=1e-9)
+
+
+def test_what_cannot_be_exported_says_why():
+    X, y = pd.DataFrame({"a": [0, 1] * 50, "b": ["x", "y\0"] * 50}), [0, 1] * 50
+    with pytest.raises(ValueError, match="accurate preset"):
+        Ranker("accurate").fit(X, y).to_sql("t")
+    with pytest.raises(ValueError, match="ignores case"):
+        Ranker().fit(X[["a"]], y).to_sql("t", keep="A")
+    with pytest.raises(ValueError, match="NUL"):
+        Ranker().fit(X[["b"]], y).to_sql("t")
+    with pytest.raises(ValueError, match="name is empty"):
+        Ranker().fit(X[["a"]], y).to_sql("")
+
+
+@pytest.mark.parametrize("name", ["telco", "hmeq", "kdd09"])
+def test_real_tables(real_data, name):
+    X, y = real_table(real_data, name)
+    new = np.arange(len(X)) % 5 == 0
+    ranker = Ranker().fit(X[~new], y[~new])
+    for run in (in_sqlite, in_duckdb):
+        assert_same(run, ranker, pd.concat([X[new], with_surprises(X[new])]))
