@@ -11,7 +11,7 @@ __all__ = ['make_customers', 'make_transactions', 'read_table', 'DataWarning', '
            'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier', 'mlp_grid_search',
            'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier', 'StackedLMTClassifier', 'combine',
            'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores', 'RocDisplay', 'GainsDisplay',
-           'LiftDisplay', 'Ranker', 'save', 'load']
+           'LiftDisplay', 'Ranker', 'save', 'load', 'plot_tree', 'profit_curve', 'write_report']
 
 # %% ../nbs/990_public_names.ipynb #2df05598
 from importlib import import_module as _import_module
@@ -32,7 +32,7 @@ _all_ = [
     "AUCEnsembleClassifier", "RebalancedClassifier", "StackedLMTClassifier",
     "combine", "rank_votes", "search_weights",
     "evaluate", "out_of_fold_scores", "RocDisplay", "GainsDisplay", "LiftDisplay",
-    "Ranker", "save", "load",
+    "Ranker", "save", "load", "plot_tree", "profit_curve", "write_report",
 ]
 # fmt: on
 
@@ -72,6 +72,9 @@ _HOMES = {
     "results.displays": ["RocDisplay", "GainsDisplay", "LiftDisplay"],
     "ranking.model_file": ["save", "load"],
     "ranking.ranker": ["Ranker"],
+    "results.tree_pictures": ["plot_tree"],
+    "results.profit": ["profit_curve"],
+    "ranking.report": ["write_report"],
 }
 
 # %% ../nbs/990_public_names.ipynb #2a9b6461
@@ -124,5 +127,8 @@ if TYPE_CHECKING:
     from kddnb.models.stumps import BoostedStumpsClassifier
     from kddnb.ranking.model_file import load, save
     from kddnb.ranking.ranker import Ranker
+    from kddnb.ranking.report import write_report
     from kddnb.results.displays import GainsDisplay, LiftDisplay, RocDisplay
     from kddnb.results.evaluation import evaluate, out_of_fold_scores
+    from kddnb.results.profit import profit_curve
+    from kddnb.results.tree_pictures import plot_tree

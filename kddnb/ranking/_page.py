@@ -19,7 +19,7 @@ from matplotlib.figure import Figure
 
 from .._style import STYLE
 
-# %% ../../nbs/715_report_page.ipynb #51822768
+# %% ../../nbs/715_report_page.ipynb #389a4065
 def picture(
     draw: Callable[[Axes], object], width: float = 4.8, height: float = 3.2
 ) -> dict[str, str]:
@@ -91,7 +91,8 @@ with row order and repeated rows, in tables of 100 rows or more. They cannot tel
 is known before the outcome.</p>{% endfor %}
 {% if profit %}<div class="whole"><h2>How many to contact</h2>
 {% if profit.cards %}{{ cards(profit.cards) }}{% endif %}
-<div class="row"><div>{{ img(profit.image) }}</div><p>{{ profit.summary }}</p></div></div>{% endif %}
+<div class="row"><div>{{ img(profit.image) }}</div><p>{{ profit.summary }}</p></div>
+</div>{% endif %}
 {% if test %}<div class="whole"><h2>How well it ranks</h2>
 <p>The held-out rows in ten equal parts, highest scores first. Lift is a rate divided by the overall
 rate.</p>{{ table(test.deciles) }}</div>{{ row(test.images, 3) }}{% endif %}
