@@ -60,7 +60,7 @@ def test_separable_rows(model):
 
 @pytest.mark.parametrize("model", MODELS, ids=name)
 def test_thread_count_changes_nothing(model):
-    customers = make_customers(60_000)
+    customers = make_customers(52_000)  # enough rows for every step to use its threads
     one, three = (
         clone(model).set_params(n_jobs=n).fit(customers.data, customers.target) for n in (1, 3)
     )

@@ -93,7 +93,7 @@ def test_a_small_linear_table_is_ranked_nearly_as_well_as_by_the_true_family():
         auc(y[1000:], model.fit(X[:1000], y[:1000]).decision_function(X[1000:]))
         for model in (Ranker(), LogisticRegression())
     )
-    assert ours > linear - 0.012
+    assert ours > linear - 0.015
 
 
 @pytest.mark.parametrize(

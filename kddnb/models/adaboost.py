@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RealAdaBoostClassifier']
 
-# %% ../../nbs/455_real_adaboost.ipynb #fea31d24
+# %% ../../nbs/455_real_adaboost.ipynb #700b31b8
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,14 +21,14 @@ from .base import check_choice, check_count, check_positive
 from .stumps import VotingScores, class_indicators
 from .trees import Rules, add_tree, grow_tree
 
-# %% ../../nbs/455_real_adaboost.ipynb #2ea49cb1
+# %% ../../nbs/455_real_adaboost.ipynb #524a542f
 class RealAdaBoostClassifier(VotingScores):
     """Real AdaBoost over small trees. More than two classes are boosted each against the rest.
 
     - `n_estimators`: the number of rounds.
     - `n_splits`: the number of splits in each tree.
     - `learning_rate`: a factor on every vote.
-    - `class_weight`: None, "balanced" to start with the classes equally heavy, or a factor per label.
+    - `class_weight`: None, "balanced" to start the classes equally heavy, or a factor per label.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
     - `n_jobs`: the number of threads, shared among the classes; None for every core.
 
