@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/949_python_m.ipynb #ac372190
+# %% ../nbs/949_python_m.ipynb #87c9fc9c
 from .cli.main import main
 
-# %% ../nbs/949_python_m.ipynb #52dd6581
+# %% ../nbs/949_python_m.ipynb #ee39c592
 if __name__ == "__main__" and __package__:
     main(prog_name="kddnb")

@@ -105,5 +105,5 @@ def test_a_file_that_is_cut_short_is_named(tmp_path, kind):
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch, extra, module):
     getattr(CLEAN, f"to_{extra}")(path := tmp_path / "may.xlsx")
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf'pip install "kddnb\[{extra}\]"'):
+    with pytest.raises(ImportError, match=f"pip install {module.removesuffix('.parquet')}$"):
         read_table(path)

@@ -5,16 +5,34 @@
 # %% auto #0
 __all__ = ['demo']
 
-# %% ../../nbs/935_demo.ipynb #22447f0a
+# %% ../../nbs/935_demo.ipynb #c009df3b
+import os
+from pathlib import Path
+from tempfile import mkdtemp
+
 import click
 
-from .console import say, shows_progress
-from .fit import fit_and_judge
+from .console import check_output, say, shows_progress
+from .fit import fit_and_judge, report_on
+from .options import PATH
 
-# %% ../../nbs/935_demo.ipynb #dcc2657d
+# %% ../../nbs/935_demo.ipynb #ca3446e3
+_REPORT = "kddnb-demo.html"
+
+
 @click.command()
-def demo() -> None:
+@click.option(
+    "--report",
+    type=PATH,
+    metavar="FILE",
+    default=_REPORT,
+    help=f"Where to write the report.  [default: {_REPORT}]",
+)
+def demo(report: Path) -> None:
     """See it work on made-up customers."""
+    if report == Path(_REPORT) and not os.access(".", os.W_OK):
+        report = Path(mkdtemp(prefix="kddnb-")) / _REPORT
+    check_output(report)
     say("These phone customers are made up. Which of them will leave?")
     from kddnb.cli.problems import Problem, announce
     from kddnb.data.made_up import make_customers
@@ -25,14 +43,26 @@ def demo() -> None:
     may, june = make_customers(10_000, random_state=0), make_customers(10_000, random_state=1)
     problem = Problem(may.data, may.target.map({0: "stay", 1: "churn"}))
     ranker = Ranker(pos_label=announce(problem), verbose=shows_progress())
-    fit_and_judge(ranker, problem)
+    held = fit_and_judge(ranker, problem)
+    say(f"\nThe model's segments:\n{ranker}")
 
     ranks = ranker.rank(june.data)
-    shown = june.data[["tenure", "bill", "usage", "contract"]].join(ranks.round(3))
+    best = ranks.nsmallest(5, "rank").index
+    shown = (
+        ranks.loc[best, ["rank", "score"]]
+        .round(3)
+        .assign(left=june.target.map({0: "no", 1: "yes"}))
+    )
     say("\nNext month's made-up customers, likeliest to leave first:")
-    say(shown.assign(left=june.target).nsmallest(5, "rank").to_string(index=False, na_rep=""))
+    say(
+        shown.assign(reason=ranker.reasons(june.data.loc[best], 1).iloc[:, 0]).to_string(
+            index=False
+        )
+    )
     say()
     for name, scores in {"This model": ranks["score"], "The true odds": june.probability}.items():
         area, lift = auc(june.target, scores), lift_at(june.target, scores)
         say(f"{name + ':':15} AUC {area:.3f}, lift at 20% {lift:.2f}")
-    say("\nOn a table of your own: kddnb fit TABLE --target COLUMN --model model.json")
+    say()
+    report_on(ranker, held, report, title="Which made-up customers will leave?", value=60, cost=10)
+    say("On a table of your own: kddnb fit TABLE --target COLUMN --model model.json")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/930_evaluate.ipynb #ab47c782
+# %% ../../nbs/930_evaluate.ipynb #f66c7fb8
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,23 +13,28 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import say, shows_progress
+from .console import announce_compiling, check_output, say, shows_progress
+from .fit import report_on
 from kddnb.cli.options import (
     PATH,
     jobs_option,
     parse_top,
     reading_options,
+    report_options,
     role_options,
     scheduler_option,
     split_columns,
     take_reading,
+    take_report,
 )
 
 if TYPE_CHECKING:
     from kddnb.cli.problems import Problem, Roles
     from kddnb.data.header import Options
+    from kddnb.ranking.ranker import Ranker
+    from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/930_evaluate.ipynb #09c13228
+# %% ../../nbs/930_evaluate.ipynb #d4cb729e
 _MODELS = ["readable", "accurate", "stumps", "stack"]
 
 
@@ -62,16 +67,16 @@ def _compare(problem: "Problem", positive: Any, names: list[str], flags: dict[st
         lift = f"{mean['lift']:.2f} +- {spread['lift']:.2f}"
         say(f"{name:10}{auc:18}{lift:16}{mean['log_loss']:.4f}")
 
-# %% ../../nbs/930_evaluate.ipynb #a600d8d0
-def _judge(model: Path, table: Path, options: "Options", roles: "Roles", top: float) -> None:
+# %% ../../nbs/930_evaluate.ipynb #8d5902e8
+def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") -> "HeldOut":
+    import pandas as pd
+
     from kddnb.cli.labels import as_classes
     from kddnb.cli.problems import announce, read_problem
-    from kddnb.metrics.auc import auc
-    from kddnb.metrics.lift import lift_at, lift_table
-    from kddnb.ranking.model_file import load
-    from kddnb.ranking.scoring import model_kinds, open_like, positive_scores, recall
+    from kddnb.ranking.lookalikes import note_respelt_levels
+    from kddnb.ranking.scoring import model_kinds, open_like, recall
+    from kddnb.results.holdout import HeldOut
 
-    ranker = load(model)
     if roles.target is None and roles.labels is None:
         roles = replace(roles, target=recall(ranker, "target", str))
     file, _ = open_like(ranker, table, replace(options, expected=roles.mentioned()))
@@ -80,13 +85,23 @@ def _judge(model: Path, table: Path, options: "Options", roles: "Roles", top: fl
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")
     announce(problem, ranker.pos_label_)
-    scores, weights = positive_scores(ranker, problem.X), problem.weights
-    say(f"AUC: {auc(positive, scores, weights):.3f}")
-    say(f"Lift at {100 * top:g}%: {lift_at(positive, scores, top, weights):.2f}\n")
-    deciles = lift_table(positive, scores, sample_weight=weights)
+    note_respelt_levels(ranker.columns_, problem.X)
+    columns = {"fold": 1, "positive": positive, "score": ranker.rank(problem.X)["score"]}
+    weights = 1.0 if problem.weights is None else problem.weights
+    return HeldOut(
+        pd.DataFrame(columns).assign(weight=weights), f"{len(positive):,} rows of {table.name}"
+    )
+
+
+def _say_figures(held: "HeldOut", top: float) -> None:
+    from kddnb.metrics.lift import lift_table
+
+    say(f"AUC: {held.auc():.3f}\nLift at {100 * top:g}%: {held.lift(top):.2f}\n")
+    rows = held.scores
+    deciles = lift_table(rows["positive"], rows["score"], sample_weight=rows["weight"])
     say(deciles[["min_score", "rows", "positives", "rate", "lift", "gain"]].round(3).to_string())
 
-# %% ../../nbs/930_evaluate.ipynb #b584428e
+# %% ../../nbs/930_evaluate.ipynb #a1a133b3
 def _share(text: str) -> float:
     if not (top := parse_top(text)).is_percent:
         raise ValueError(f"give a share, like 20%, not {text!r}.")
@@ -98,7 +113,7 @@ def _refuse_with_model(*names: str) -> None:
     if given := [name for name in names if source(name) != click.core.ParameterSource.DEFAULT]:
         raise click.UsageError(f"--{given[0]} is for fitting, so it cannot go with --model.")
 
-# %% ../../nbs/930_evaluate.ipynb #2a21e676
+# %% ../../nbs/930_evaluate.ipynb #7fef2c15
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", help="Judge this saved model. Fits nothing.")
@@ -113,22 +128,38 @@ def _refuse_with_model(*names: str) -> None:
 )
 @click.option("--cv", type=click.IntRange(2), metavar="N", default=5, help="Folds.  [default: 5]")
 @click.option("--top", type=_share, metavar="P%", default="20%", help="For lift.  [default: 20%]")
+@report_options
 @jobs_option
 @scheduler_option
 @reading_options
 def evaluate(table: Path, model: Path | None, models: list[str], **flags: Any) -> None:
-    """Compare models on a table, or judge a saved one."""
+    """Compare models on a table, or judge a saved one.
+
+    Without --model, each model is cross-validated on the same folds. With it, the saved model is
+    applied to TABLE, which should hold rows that it did not learn from; --report needs this.
+    """
+    report, prices = take_report(flags)
+    if report and model is None:
+        raise click.UsageError("--report describes one model: pass --model, or use kddnb fit.")
+    if report:
+        check_output(report, table, model, flags["labels"])
     names = split_columns(models) or _MODELS
     if unknown := [name for name in names if name not in _MODELS]:
         raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(_MODELS)}.")
     from kddnb.cli.problems import Roles, announce, training_problem
     from kddnb.ranking.cluster import on_cluster
+    from kddnb.ranking.model_file import load
 
+    announce_compiling()
     own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler")}
     options, roles = take_reading(flags), Roles(**flags)
     if model is not None:
         _refuse_with_model("positive", "group", "time", "models", "cv", "scheduler")
-        return _judge(model, table, options, roles, own["top"])
+        ranker = load(model).set_params(n_jobs=own["jobs"])
+        _say_figures(held := _apply(ranker, table, options, roles), own["top"])
+        if report:
+            report_on(ranker, held, report, title=f"{model.name} on {table.name}", **prices)
+        return
     with on_cluster(own["scheduler"]) if own["scheduler"] else nullcontext():
         problem, _ = training_problem(table, options, roles)
         _compare(problem, announce(problem, roles.positive), names, own)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/925_score.ipynb #323a78b7
+# %% ../../nbs/925_score.ipynb #d1eade44
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import check_output, say, shows_progress
+from .console import announce_compiling, check_output, say, shows_progress
 from kddnb.cli.options import (
     PATH,
     columns_option,
+    jobs_option,
     parse_top,
     reading_options,
     scheduler_option,
@@ -31,14 +32,16 @@ if TYPE_CHECKING:
     from kddnb.data.header import Options
     from kddnb.ranking.ranker import Ranker
 
-# %% ../../nbs/925_score.ipynb #3644b955
+# %% ../../nbs/925_score.ipynb #84f6f5ea
 def _pieces(
-    ranker: "Ranker", table: Path, options: "Options", id_: str | None, keep: list[str], client: Any
+    ranker: "Ranker", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
     from kddnb.data.formats import Parquet
     from kddnb.data.header import note
-    from kddnb.ranking.scoring import open_like, recall, scored
+    from kddnb.ranking.cluster import scored_on_cluster
+    from kddnb.ranking.scoring import open_like, recall, scored, watching_drift
 
+    id_, keep, n_reasons = flags["id_"], flags["keep"], flags["reasons"]
     name = id_ or recall(ranker, "id", str)
     expected = [*keep, *split_columns(keep), *filter(None, [name])]
     file, options = open_like(ranker, table, replace(options, expected=expected))
@@ -47,15 +50,14 @@ def _pieces(
         name = None
     copy = list(dict.fromkeys([*filter(None, [name]), *split_columns(keep, file.names)]))
     if client is None:
-        return _counted(scored(ranker, file, copy), table, numbered=name is None)
-    if not isinstance(file.source, Parquet):
+        parts = scored(ranker, file, copy, n_reasons)
+    elif isinstance(file.source, Parquet):
+        parts = scored_on_cluster(client, ranker, table, options, copy, n_reasons)
+    else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
-    from kddnb.ranking.cluster import scored_on_cluster
+    return _counted(watching_drift(ranker, parts), table, numbered=name is None)
 
-    pieces = scored_on_cluster(client, ranker, table, options, copy)
-    return _counted(pieces, table, numbered=name is None)
-
-# %% ../../nbs/925_score.ipynb #e04c10e5
+# %% ../../nbs/925_score.ipynb #16f0cbe6
 def _counted(
     pieces: Iterable["pd.DataFrame"], table: Path, numbered: bool
 ) -> Iterator["pd.DataFrame"]:
@@ -73,17 +75,25 @@ def _counted(
         raise ValueError(f"{table} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/925_score.ipynb #06bf4d24
+# %% ../../nbs/925_score.ipynb #537eacd5
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
 @click.option(
-    "--out", type=PATH, metavar="FILE", required=True, help="A .csv, .csv.gz or .parquet."
+    "--out", type=PATH, metavar="FILE", required=True, help="A .csv, .csv.gz or .parquet; - prints."
 )
 @click.option("--top", type=parse_top, metavar="N|P%", help="Write only these rows, best first.")
 @columns_option("--keep", "Columns to copy to the output.")
+@click.option(
+    "--reasons",
+    type=click.IntRange(0, 100),
+    default=0,
+    metavar="N",
+    help="Add each row's N strongest reasons.",
+)
 @click.option("--id", "id_", metavar="COLUMN", help="Names each row.  [default: as in fit]")
 @click.option("--no-rank", is_flag=True, help="Scores only: one pass, and no temporary files.")
+@jobs_option
 @scheduler_option
 @reading_options
 def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
@@ -101,11 +111,13 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     from kddnb.ranking.model_file import load
     from kddnb.ranking.on_disk import ranked
 
-    ranker, options = load(model), take_reading(flags)
+    announce_compiling()
+    ranker, options = load(model).set_params(n_jobs=flags["jobs"]), take_reading(flags)
     with ExitStack() as stack:
         client = stack.enter_context(on_cluster(address)) if address else None
-        pieces = _pieces(ranker, table, options, flags["id_"], list(flags["keep"]), client)
+        pieces = _pieces(ranker, table, options, flags, client)
         if not flags["no_rank"]:
             pieces = stack.enter_context(closing(ranked(pieces, top and top.rows)))
         write_table(pieces, out)
-    say(f"Wrote {out}", err=True)
+    if str(out) != "-":
+        say(f"Wrote {out}", err=True)

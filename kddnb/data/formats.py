@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['require', 'Workbook', 'Arff', 'parquet_files', 'Parquet']
 
-# %% ../../nbs/160_other_formats.ipynb #46339091
+# %% ../../nbs/160_other_formats.ipynb #a7fa7534
 import importlib
 import re
 import warnings
@@ -23,6 +23,7 @@ from .cells import level_text
 from .delimited import check_row
 from kddnb.data.header import (
     HEAD_ROWS,
+    TITLE_ROWS,
     Layout,
     Options,
     find_layout,
@@ -33,13 +34,16 @@ from kddnb.data.header import (
 )
 from .unpacking import check_decoded, check_unpacked_size, open_text
 
-# %% ../../nbs/160_other_formats.ipynb #6e45d903
+# %% ../../nbs/160_other_formats.ipynb #1ebef773
 def require(module: str, extra: str) -> Any:
     """Import an optional library, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise ImportError(f'This needs {module}: pip install "kddnb[{extra}]"') from error
+        library = module.partition(".")[0]
+        raise ImportError(
+            f"This needs {library}, from kddnb's {extra!r} extra: pip install {library}"
+        ) from error
 
 
 def _gather(rows: Iterable[tuple[int, list[Any]]], layout: Layout) -> Iterator[pd.DataFrame]:
@@ -49,7 +53,7 @@ def _gather(rows: Iterable[tuple[int, list[Any]]], layout: Layout) -> Iterator[p
         lines, cells = zip(*batch)
         yield pd.DataFrame(list(cells), index=list(lines), columns=layout.names, dtype=object)
 
-# %% ../../nbs/160_other_formats.ipynb #85be09a6
+# %% ../../nbs/160_other_formats.ipynb #d31d999f
 @contextmanager
 def _workbook(path: Path) -> Iterator[Any]:
     openpyxl = require("openpyxl", "excel")
@@ -87,7 +91,7 @@ def _sheet_rows(sheet: Any, path: Path) -> Iterator[tuple[int, list[Any]]]:
             if values:
                 yield line, values
 
-# %% ../../nbs/160_other_formats.ipynb #617b4c19
+# %% ../../nbs/160_other_formats.ipynb #8bec396e
 def _texts(values: list[Any], width: int = 0) -> list[str]:
     texts = ["" if value is None else level_text(value) for value in values]
     return texts + [""] * (width - len(texts))
@@ -103,7 +107,7 @@ def _choose_sheet(book: Any, options: Options, path: Path) -> Any:
     expected = {name.casefold() for name in options.expected}
 
     def merit(sheet: Any) -> tuple[bool, int]:
-        rows = [row for _, row in islice(_sheet_rows(sheet, path), 30)]
+        rows = [row for _, row in islice(_sheet_rows(sheet, path), TITLE_ROWS)]
         cells = {text.casefold() for row in rows for text in _texts(row)}
         return sum(len(row) > 1 for row in rows) > 1, len(cells & expected)
 
@@ -113,7 +117,7 @@ def _choose_sheet(book: Any, options: Options, path: Path) -> Any:
         note(f"{path}: read the sheet {best.title!r}. Pass --sheet for another.")
     return best
 
-# %% ../../nbs/160_other_formats.ipynb #f7665785
+# %% ../../nbs/160_other_formats.ipynb #c800904d
 class Workbook:
     """One sheet of an xlsx file."""
 
@@ -146,7 +150,7 @@ class Workbook:
         elif held:
             yield held
 
-# %% ../../nbs/160_other_formats.ipynb #68f5c644
+# %% ../../nbs/160_other_formats.ipynb #b643df2e
 _TOKEN = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|"""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_TOKEN}[^\s{{]+)\s*(\{{.*\}}|\w+)", re.I)
 _CELL = re.compile(rf"{_TOKEN}%.*|[^\s,{{}}]+")
@@ -177,7 +181,7 @@ def _declarations(lines: Iterable[str], path: Path) -> tuple[list[tuple[str, str
             declared.append((tidy(_unquote(match[1]) or ""), match[2]))
     raise ValueError(f"{path} has no @data line.")
 
-# %% ../../nbs/160_other_formats.ipynb #412aacea
+# %% ../../nbs/160_other_formats.ipynb #e1ce97cf
 class Arff:
     """A file in Weka's format. `declared` says which columns are categories, text or numbers."""
 
@@ -214,7 +218,7 @@ class Arff:
             f"{self.path}, line {number}: the cells do not fit the {width} attributes."
         )
 
-# %% ../../nbs/160_other_formats.ipynb #1e0110e1
+# %% ../../nbs/160_other_formats.ipynb #c98b3b13
 def _narrow(column: Any, as_stored: bool) -> pd.Series:
     arrow = require("pyarrow", "parquet")
     kind, types = column.type, arrow.types
@@ -230,7 +234,7 @@ def _narrow(column: Any, as_stored: bool) -> pd.Series:
         return column.cast(arrow.string()).to_pandas()
     return values
 
-# %% ../../nbs/160_other_formats.ipynb #2b394d69
+# %% ../../nbs/160_other_formats.ipynb #dfd8ef2c
 def parquet_files(path: Path) -> list[Path]:
     """The file `path`, or the Parquet files under the folder `path`, in order of name."""
     if not path.is_dir():
@@ -247,7 +251,7 @@ def _folder_cells(file: Path, root: Path) -> dict[str, str | None]:
     pairs = [[unquote(half) for half in part.split("=", 1)] for part in parts if "=" in part]
     return {name: None if cell == "__HIVE_DEFAULT_PARTITION__" else cell for name, cell in pairs}
 
-# %% ../../nbs/160_other_formats.ipynb #862ec2f0
+# %% ../../nbs/160_other_formats.ipynb #7869def6
 class Parquet:
     """A Parquet file, or a folder of them."""
 

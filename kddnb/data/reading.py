@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FilePath', 'MAX_CELLS', 'kind_of', 'TableFile', 'check_columns', 'read_table', 'read_chunks', 'read_labels']
 
-# %% ../../nbs/165_read_table.ipynb #9f476658
+# %% ../../nbs/165_read_table.ipynb #c5d7332b
 import os
 import warnings
 import zipfile
@@ -26,7 +26,7 @@ from .formats import Arff, Parquet, Workbook
 from .header import Options
 from .unpacking import find_encoding, naming_damage, open_text
 
-# %% ../../nbs/165_read_table.ipynb #f8403e8d
+# %% ../../nbs/165_read_table.ipynb #13b97b06
 FilePath = str | os.PathLike[str]
 
 
@@ -53,7 +53,7 @@ def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet
     is_arff = opening.lstrip().lower().startswith("@relation")
     return (Arff if is_arff else Delimited)(path, encoding, options)
 
-# %% ../../nbs/165_read_table.ipynb #fe444ee1
+# %% ../../nbs/165_read_table.ipynb #92bd6cb6
 def kind_of(column: Column) -> str:
     """How a file's cells are to be converted for a model's `column`."""
     if column.kind in ("number", "date"):
@@ -64,7 +64,7 @@ def kind_of(column: Column) -> str:
         return "date code"
     return "text"
 
-# %% ../../nbs/165_read_table.ipynb #14243475
+# %% ../../nbs/165_read_table.ipynb #b99a44b2
 MAX_CELLS = 2**32
 _Chunk = tuple[pd.DataFrame, pd.DataFrame]
 
@@ -110,7 +110,7 @@ class TableFile:
                 copied = self._convert(copied, dict.fromkeys(copy, "text"))
             yield _finish(self, self._convert(frame[list(kinds)], kinds_)), copied
 
-# %% ../../nbs/165_read_table.ipynb #bca22664
+# %% ../../nbs/165_read_table.ipynb #099ba3b2
 def _fallbacks(sep: str | None, habits: Mapping[str, Any]) -> dict[str, Any]:
     number = habits.get("number") if habits.get("sep") == sep else None
     return {"number": number or ("." if sep in (",", None) else None), "date": habits.get("date")}
@@ -145,7 +145,7 @@ def _select(
     wanted = set(names or file.names)
     return [name for name in file.names if name in wanted], kinds
 
-# %% ../../nbs/165_read_table.ipynb #86960389
+# %% ../../nbs/165_read_table.ipynb #3f889da6
 def _whole(file: TableFile, names: list[str], text: set[str]) -> pd.DataFrame:
     frames, cells = [], 0
     for frame in file.source.frames(names, text):
@@ -168,7 +168,7 @@ def _finish(file: TableFile, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.astype({name: "category" for name in frame if declared[name] == "category"})
     return frame
 
-# %% ../../nbs/165_read_table.ipynb #80db52db
+# %% ../../nbs/165_read_table.ipynb #eb0c87ba
 def read_table(
     path: FilePath,
     *,
@@ -209,7 +209,7 @@ def read_table(
     check_columns(file := TableFile(path, options), expected)
     return file.read(kinds).reset_index(drop=True)
 
-# %% ../../nbs/165_read_table.ipynb #5464dc2e
+# %% ../../nbs/165_read_table.ipynb #ca7131d1
 def read_chunks(
     path: FilePath, columns: Sequence[Column], text: Collection[str] = (), **options: Any
 ) -> Iterator[pd.DataFrame]:
@@ -226,7 +226,7 @@ def read_chunks(
     for frame, _ in TableFile(path, Options(**options, expected=list(kinds))).chunks(kinds):
         yield frame.set_axis(range(start, start := start + len(frame)))
 
-# %% ../../nbs/165_read_table.ipynb #5389a5dc
+# %% ../../nbs/165_read_table.ipynb #20ddda18
 def read_labels(path: FilePath, n_rows: int) -> pd.Series:
     """The single column of a file with a line for each of `n_rows` rows, as text."""
     file = TableFile(path, Options(header=False))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['on_cluster', 'scored_on_cluster']
 
-# %% ../../nbs/740_clusters.ipynb #ac7b326c
+# %% ../../nbs/740_clusters.ipynb #e72b43df
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,16 +17,15 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import pandas as pd
 
 from ..data.columns import DataWarning
 from ..data.formats import parquet_files, require
 from ..data.header import Options, note
 from ..data.reading import FilePath
 from .ranker import Ranker
-from .scoring import open_like, scored
+from .scoring import Part, open_like, scored
 
-# %% ../../nbs/740_clusters.ipynb #98d240ec
+# %% ../../nbs/740_clusters.ipynb #61406b1f
 class _Backend(joblib.ParallelBackendBase):
     supports_retrieve_callback = True
     default_n_jobs = -1
@@ -46,7 +45,7 @@ class _Backend(joblib.ParallelBackendBase):
     def retrieve_result_callback(self, out: Future[Any]) -> Any:
         return out.result()
 
-# %% ../../nbs/740_clusters.ipynb #25e23459
+# %% ../../nbs/740_clusters.ipynb #def2c75b
 @contextmanager
 def on_cluster(address: str) -> Iterator[Any]:
     """Inside this block, joblib's tasks run on a Dask cluster. Yields the Dask client.
@@ -67,28 +66,32 @@ def on_cluster(address: str) -> Iterator[Any]:
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(f"The cluster at {address} could not finish: {error}") from error
 
-# %% ../../nbs/740_clusters.ipynb #6968a295
+# %% ../../nbs/740_clusters.ipynb #b4184af7
 def _score_part(
-    ranker: Ranker, folder: Path, options: Options, copy: Sequence[str]
-) -> tuple[list[pd.DataFrame], list[str]]:
+    ranker: Ranker, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
+) -> tuple[list[Part], list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        pieces = list(scored(ranker, open_like(ranker, folder, options)[0], copy))
+        pieces = list(scored(ranker, open_like(ranker, folder, options)[0], copy, n_reasons))
     return pieces, [str(w.message) for w in caught if w.category is DataWarning]
 
 
 def scored_on_cluster(
-    client: Any, ranker: Ranker, path: FilePath, options: Options, copy: Sequence[str] = ()
-) -> Iterator[pd.DataFrame]:
+    client: Any,
+    ranker: Ranker,
+    path: FilePath,
+    options: Options,
+    copy: Sequence[str] = (),
+    n_reasons: int = 0,
+) -> Iterator[Part]:
     """The pieces that `scored` gives for a folder of Parquet files, in the same order."""
     folder = Path(path).resolve()
     waiting, running = deque(parquet_files(folder)), deque[Any]()
     ahead = 2 * max(1, sum(client.nthreads().values()))
     while waiting or running:
         while waiting and len(running) < ahead:
-            task = partial(
-                _score_part, ranker, folder, replace(options, part=waiting.popleft()), copy
-            )
+            part = replace(options, part=waiting.popleft())
+            task = partial(_score_part, ranker, folder, part, copy, n_reasons)
             running.append(client.submit(task, pure=False))
         pieces, messages = running.popleft().result()
         for message in messages:

@@ -70,7 +70,10 @@ def _second_pass(folder: Path, n_rows: int) -> Generator[pd.DataFrame, None, Non
         file.seek(0)
         for piece in _take(folder / "pieces"):
             place = np.frombuffer(file.read(8 * len(piece)), np.int64)
-            yield piece.set_axis(place).assign(rank=place + 1, decile=10 * place // n_rows + 1)
+            after = piece.columns.get_loc("score") + 1
+            piece.insert(after, "rank", place + 1)
+            piece.insert(after + 1, "decile", 10 * place // n_rows + 1)
+            yield piece.set_axis(place)
 
 # %% ../../nbs/730_ranking_on_disk.ipynb #e58d9cb3
 _BUCKET = 250_000
