@@ -57,3 +57,7 @@ def test_a_saved_model_is_judged_on_new_outcomes():
 def test_bad_input_is_named(churn, arguments, cause):
     JUNE.assign(churn=churn).to_csv("june.csv", index=False)
     assert cause in refusal(f"evaluate june.csv {arguments}")
+
+
+def test_judging_a_model_on_its_own_training_table_is_noted():
+    assert "That would flatter it" in run("evaluate may.csv --model m.json").stderr

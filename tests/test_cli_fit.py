@@ -133,6 +133,7 @@ REFUSALS = {
     "empty.csv --target churn": "empty.csv is empty",
     "header.csv --target churn": "header.csv has no rows",
     "stayers.csv --target churn": "'churn' has one class only (No)",
+    "ticks.csv --target churn": "If those are the other class, fill them in",
     "may.csv --target chrun": "has no column 'chrun'",
     "may.csv --target bill": "'bill' is continuous",
     "may.csv --target id": "'id' has 300 values in 300 rows, like an id",
@@ -156,6 +157,7 @@ def test_bad_input_is_named_and_changes_no_file(arguments):
     Path("short.labels").write_text("1\n0\n")
     MAY[:0].to_csv("header.csv", index=False)
     MAY[MAY.churn == "No"].to_csv("stayers.csv", index=False)
+    MAY.replace("No", "").to_csv("ticks.csv", index=False)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert REFUSALS[arguments] in refusal(f"fit --model m.json {arguments}")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
@@ -166,3 +168,17 @@ def test_levels_that_were_probably_not_meant_are_named(unjudged):
     MAY.assign(country=["us", *MAY.country[1:]], income=income).to_csv("may.csv", index=False)
     notes = run(f"{FIT} --target churn").stderr
     assert "'country' has both 'US' and 'us'" in notes and "'income' has 240 different" in notes
+
+
+def test_names_may_be_typed_in_any_case_and_the_model_keeps_the_files(clean_scores, unjudged):
+    run("fit may.csv --model m.json --target CHURN --id Id --categorical Country")
+    assert saved_scores().equals(clean_scores)
+    scores = run("score m.json may.csv --out - --keep BILL").stdout
+    assert scores.startswith("id,bill,score,")
+
+
+def test_an_option_that_does_not_apply_and_a_stray_label_are_noted(unjudged):
+    MAY.assign(churn=["Y", *MAY.churn[1:]]).to_csv("may.csv")
+    notes = run(f"{FIT} --target churn --sheet 2").stderr
+    assert "--sheet means nothing" in notes and "'Y' is in very few rows" in notes
+    assert "no name is called by its place, as 'c1' is" in notes

@@ -179,6 +179,8 @@ FAULTS = {
     text() + '00999,2009-01-01,1,1,"Bern,CH,No\n': "line 42",
     text(date_format="%d/%m/%Y").replace("20/01", "01/20"): "line 4: '01/20/2009' in column",
     gzip.compress(text().encode())[:-30]: "cut short or damaged",
+    CLEAN.to_json(orient="records", date_format="iso"): "looks like JSON, XML or HTML",
+    CLEAN.to_html(): "looks like JSON, XML or HTML",
     zipped(a=text())[:-30]: "cut short or damaged",
     zipped(a=text(), b=text()): "holds 2 files",
     b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9: "is not delimited text",

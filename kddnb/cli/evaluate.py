@@ -73,18 +73,22 @@ def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") ->
 
     from kddnb.cli.labels import as_classes
     from kddnb.cli.problems import announce, read_problem
+    from kddnb.data.header import note
     from kddnb.ranking.lookalikes import note_respelt_levels
     from kddnb.ranking.scoring import model_kinds, open_like, recall
     from kddnb.results.holdout import HeldOut
 
     if roles.target is None and roles.labels is None:
         roles = replace(roles, target=recall(ranker, "target", str))
-    file, _ = open_like(ranker, table, replace(options, expected=roles.mentioned()))
+    file, _ = open_like(ranker, table, replace(options, typed=roles.mentioned()))
     problem = read_problem(file, roles.within(file), model_kinds(ranker))
     problem.y = as_classes(problem.y, ranker.classes_)
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")
     announce(problem, ranker.pos_label_)
+    rows, rates = ranker.segments_["rows"], ranker.segments_["positive_rate"]
+    if (round(rows.sum()), round(rows @ rates)) == (len(positive), positive.sum()):
+        note(f"{table} looks like the table that the model learnt from. That would flatter it.")
     note_respelt_levels(ranker.columns_, problem.X)
     columns = {"fold": 1, "positive": positive, "score": ranker.rank(problem.X)["score"]}
     weights = 1.0 if problem.weights is None else problem.weights

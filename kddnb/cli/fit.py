@@ -115,13 +115,13 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
 
     options, roles = take_reading(flags), Roles(**flags)
     problem, file = training_problem(table, options, roles)
-    positive = announce(problem, roles.positive)
+    roles, positive = roles.within(file), announce(problem, roles.positive)
     ranker = Ranker(preset, pos_label=positive, n_jobs=jobs, verbose=shows_progress())
     held = fit_and_judge(ranker, problem)
     ranker.metadata_ |= remember(file, roles.target) | {"id": roles.id}
     save(ranker.set_params(n_jobs=None, verbose=False), model)  # these belong to this run alone
     say(f"Saved the model as {model}")
     if report:
-        details = {"groups": problem.groups, "not_features": _not_features(roles.within(file))}
+        details = {"groups": problem.groups, "not_features": _not_features(roles)}
         title = f"Ranking {table.name} by {problem.y.name}"
         report_on(ranker, held, report, title=title, **details, **prices)

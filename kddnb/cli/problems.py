@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Roles', 'Problem', 'read_problem', 'training_problem', 'announce']
 
-# %% ../../nbs/915_problems.ipynb #fc208245
+# %% ../../nbs/915_problems.ipynb #39dbee49
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from ..data.header import Options, note
 from ..data.reading import TableFile, check_columns, read_labels
 from ..data.target import encode_labels, positive_class
 
-# %% ../../nbs/915_problems.ipynb #e797209b
+# %% ../../nbs/915_problems.ipynb #142bbc86
 @dataclass(frozen=True)
 class Roles:
     """The flags of `role_options`."""
@@ -45,18 +45,24 @@ class Roles:
         return [*lists, *split_columns(lists), *filter(None, single)]
 
     def within(self, file: TableFile) -> "Roles":
-        """These roles, with their lists of columns split."""
+        """These roles, with their lists of columns split, and each name as `file` spells it."""
         if (self.target is None) == (self.labels is None):
             raise ValueError("Say what to predict, with either --target COLUMN or --labels FILE.")
-        lists: dict[str, Any] = {
-            key: split_columns(getattr(self, key), file.names)
-            for key in ("group", "drop", "categorical")
-        }
-        if self.target in (self.id, self.time, self.weight, *lists["group"]) and self.target:
+        own: dict[str, Any] = {}
+        for key in ("target", "id", "time", "weight"):
+            own[key] = getattr(self, key) and file.spelling(getattr(self, key))
+        for key in ("group", "drop", "categorical"):
+            own[key] = list(map(file.spelling, split_columns(getattr(self, key), file.names)))
+        if own["target"] and own["target"] in (
+            own["id"],
+            own["time"],
+            own["weight"],
+            *own["group"],
+        ):
             raise ValueError(f"The target {self.target!r} cannot have a second role.")
-        return replace(self, **lists)
+        return replace(self, **own)
 
-# %% ../../nbs/915_problems.ipynb #b1cfb442
+# %% ../../nbs/915_problems.ipynb #c219290f
 def _require(valid: Any, cells: pd.Series, file: TableFile, what: str) -> None:
     if not np.all(valid):
         row = int(np.argmin(valid))
@@ -83,7 +89,7 @@ def _groups(cells: pd.Series) -> pd.Series:
     distinct = cells.dropna().unique()
     return cells.mask(cells.isin(distinct[is_missing_word(list(distinct))]))
 
-# %% ../../nbs/915_problems.ipynb #7abcb1b7
+# %% ../../nbs/915_problems.ipynb #de55eb15
 @dataclass
 class Problem:
     """The rows that have a label, ready for a model."""
@@ -116,10 +122,10 @@ def read_problem(file: TableFile, roles: Roles, features: Mapping[str, str | Non
         unlabelled=int((~known).sum()),
     )
 
-# %% ../../nbs/915_problems.ipynb #d639f68a
+# %% ../../nbs/915_problems.ipynb #4131d33f
 def training_problem(path: Path, options: Options, roles: Roles) -> tuple[Problem, TableFile]:
     """The problem that a table and its flags describe, and the file that it came from."""
-    file = TableFile(path, replace(options, expected=roles.mentioned()))
+    file = TableFile(path, replace(options, typed=roles.mentioned()))
     roles = roles.within(file)
     everything = roles.categorical == ["all"] and "all" not in file.names
     codes = set(file.names if everything else roles.categorical)
@@ -129,6 +135,11 @@ def training_problem(path: Path, options: Options, roles: Roles) -> tuple[Proble
     if not features:
         raise ValueError(f"{path} has no columns left to learn from.")
     problem = read_problem(file, roles, features)
+    if problem.unlabelled and problem.y.nunique() == 1:
+        raise ValueError(
+            f"The target {problem.y.name!r} has one class only ({level_text(problem.y[0])}), and "
+            f"no label in {problem.unlabelled:,} rows. If those are the other class, fill them in."
+        )
     encode_labels(problem.y.to_numpy(), problem.y.name)  # refuses an amount, an id or one class
     problem.X = problem.X.astype(dict.fromkeys(codes & set(features), "category"))
     return problem, file
@@ -145,4 +156,6 @@ def announce(problem: Problem, named: Any = None) -> Any:
     say(f"Positive class: {level_text(positive)} ({counts[positive] / counts.sum():.1%} of rows)")
     if named is None and len(counts) > 2:
         note(f"Of {len(counts)} classes the rarest is ranked first. --positive chooses another.")
+    if len(counts) > 2 and counts.min() < min(5, counts.sum() / 100):
+        note(f"The label {level_text(counts.idxmin())!r} is in very few rows. Is it misspelt?")
     return positive

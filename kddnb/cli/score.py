@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import announce_compiling, check_output, say, shows_progress
+from .console import announce_compiling, check_output, importing, say, shows_progress
 from kddnb.cli.options import (
     PATH,
     columns_option,
@@ -43,12 +43,14 @@ def _pieces(
 
     id_, keep, n_reasons = flags["id_"], flags["keep"], flags["reasons"]
     name = id_ or recall(ranker, "id", str)
-    expected = [*keep, *split_columns(keep), *filter(None, [name])]
-    file, options = open_like(ranker, table, replace(options, expected=expected))
+    typed = [*keep, *split_columns(keep), *filter(None, [name])]
+    file, options = open_like(ranker, table, replace(options, typed=typed))
+    name, keep = name and file.spelling(name), map(file.spelling, split_columns(keep, file.names))
     if name and not id_ and name not in file.names:
         note(f"{table} has no id column {name!r}, so its rows are numbered.")
         name = None
-    copy = list(dict.fromkeys([*filter(None, [name]), *split_columns(keep, file.names)]))
+    copy = list(dict.fromkeys([*filter(None, [name]), *keep]))
+    options = replace(options, expected=[*options.expected, *copy])  # for a folder's other files
     if client is None:
         parts = scored(ranker, file, copy, n_reasons)
     elif isinstance(file.source, Parquet):
@@ -106,10 +108,11 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     top, address = flags["top"], flags["scheduler"]
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
-    from kddnb.data.writing import write_table
-    from kddnb.ranking.cluster import on_cluster
-    from kddnb.ranking.model_file import load
-    from kddnb.ranking.on_disk import ranked
+    with importing():
+        from kddnb.data.writing import write_table
+        from kddnb.ranking.cluster import on_cluster
+        from kddnb.ranking.model_file import load
+        from kddnb.ranking.on_disk import ranked
 
     announce_compiling()
     ranker, options = load(model).set_params(n_jobs=flags["jobs"]), take_reading(flags)

@@ -124,7 +124,7 @@ class Delimited:
             lines = [line.replace("\0", "") for line in islice(file, skip, skip + HEAD_ROWS)]
         check_decoded("".join(lines), path, skip + 1)
         if not any(map(str.strip, lines)):
-            raise ValueError(f"{path} is empty.")
+            raise ValueError(f"{path} is empty{f' below line {skip}' if skip else ''}.")
         self.dialect = _dialect(lines, options.sep, path)
         with open_text(path, encoding) as file:
             clean = (line.replace("\0", "") for line in islice(file, skip, None))
@@ -211,7 +211,7 @@ def _keep(
     kept = list(compress(range(len(records)), map(str.lstrip, records, repeat(filler))))
     if kept and len(kept) <= kept[-1]:
         inner = sorted(set(range(kept[-1])) - set(kept))
-        if bare := [starts[i] for i in inner if widths[i] >= max(2, width)]:
+        if bare := [starts[i] for i in inner if widths[i] >= width]:
             note(f"{source.path}: skipped rows whose cells are all empty (such as line {bare[0]}).")
     if is_last and kept and is_totals(cells(kept[-1])):
         note(f"{source.path}: skipped the totals on line {starts[kept.pop()]}.")

@@ -104,7 +104,7 @@ def _choose_sheet(book: Any, options: Options, path: Path) -> Any:
         if str(options.sheet) not in known:
             raise ValueError(f"{path} has no sheet {options.sheet!r}, only {book.sheetnames}.")
         return known[str(options.sheet)]
-    expected = {name.casefold() for name in options.expected}
+    expected = options.sought()
 
     def merit(sheet: Any) -> tuple[bool, int]:
         rows = [row for _, row in islice(_sheet_rows(sheet, path), TITLE_ROWS)]

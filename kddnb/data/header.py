@@ -38,7 +38,12 @@ class Options:
     sheet: str | int | None = None
     day_first: bool | None = None
     expected: Collection[str] = ()  # columns that the caller will ask for
+    typed: Collection[str] = ()  # more of them, from a user: the file's own spelling is kept
     part: Path | None = None  # the only file to read of a folder
+
+    def sought(self) -> set[str]:
+        """The names by which the header can be known, in lower case."""
+        return {tidy(name).casefold() for name in (*self.expected, *self.typed)}
 
 
 def tidy(text: str) -> str:
@@ -93,7 +98,7 @@ def _counts_up(cells: list[str]) -> bool:
 
 # %% ../../nbs/145_header.ipynb #b1bca682
 def _header_index(rows: list[Row], head: _Head, options: Options) -> int | None:
-    expected = {name.casefold() for name in options.expected}
+    expected = options.sought()
 
     def merit(i: int) -> tuple[int, int, bool, int]:
         cells = {cell.casefold() for cell in rows[i][1] if cell}
@@ -201,4 +206,10 @@ def find_layout(rows: list[Row], options: Options, path: Path) -> Layout:
     names = _apply_names(_names(header, rows[first:], head.width), options, path)
     if header is None and options.header is None and options.names is None:
         note(f"{path} seems to have no header, so its columns are c1 to c{len(names)}.")
+    if (
+        header
+        and options.names is None
+        and (blank := [n for n, h in zip(names, header) if n and not h])
+    ):
+        note(f"{path}: a column with no name is called by its place, as {blank[0]!r} is.")
     return Layout(names, rows[first][0] if skipped or index is None else rows[index][0] + 1, header)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['FilePath', 'MAX_CELLS', 'kind_of', 'TableFile', 'check_columns', 'read_table', 'read_chunks', 'read_labels']
 
-# %% ../../nbs/165_read_table.ipynb #c5d7332b
+# %% ../../nbs/165_read_table.ipynb #b11ceb92
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -23,11 +24,14 @@ from .columns import Column, DataWarning
 from .converting import Converter
 from .delimited import Delimited
 from .formats import Arff, Parquet, Workbook
-from .header import Options
+from .header import Options, note, tidy
 from .unpacking import find_encoding, naming_damage, open_text
 
-# %% ../../nbs/165_read_table.ipynb #13b97b06
+# %% ../../nbs/165_read_table.ipynb #8b7a8326
 FilePath = str | os.PathLike[str]
+
+
+_MARKUP = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$)|<(\?xml|!doctype|html|table))', re.I)
 
 
 def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet:
@@ -50,6 +54,8 @@ def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet
     encoding = find_encoding(path, options.encoding)
     with open_text(path, encoding) as text:
         opening = next((line for line in islice(text, 9_999) if line.strip()[:1] not in "%"), "")
+    if _MARKUP.match(opening) and options.sep is None:
+        raise ValueError(f"{path} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
     is_arff = opening.lstrip().lower().startswith("@relation")
     return (Arff if is_arff else Delimited)(path, encoding, options)
 
@@ -67,6 +73,12 @@ def kind_of(column: Column) -> str:
 # %% ../../nbs/165_read_table.ipynb #b99a44b2
 MAX_CELLS = 2**32
 _Chunk = tuple[pd.DataFrame, pd.DataFrame]
+_IDLE_OPTIONS: dict[type, list[str]] = {
+    Delimited: ["sheet"],
+    Workbook: ["sep", "encoding"],
+    Arff: ["sep", "names", "skip_rows", "sheet"],
+    Parquet: ["sep", "encoding", "names", "skip_rows", "sheet"],
+}
 
 
 class TableFile:
@@ -79,9 +91,13 @@ class TableFile:
             raise ValueError(f"--skip-rows cannot be negative, as {options.skip_rows} is.")
         self.path = Path(path).expanduser()
         self.source = source = _open(self.path, options)
+        for option in _IDLE_OPTIONS[type(source)]:
+            if getattr(options, option) is not None:
+                note(f"--{option.replace('_', '-')} means nothing for {path}, and is ignored.")
         self.names = [name for name in source.layout.names if name]
         self._sep = source.sep if isinstance(source, Delimited) else None
-        self.place = f"{options.part or self.path}, {source.unit}"
+        self.path = options.part or self.path
+        self.place = f"{self.path}, {source.unit}"
         self._convert = Converter(
             self.place,
             told={"number": options.decimal, "date": options.day_first},
@@ -89,6 +105,11 @@ class TableFile:
         )
         if isinstance(source, Delimited) and source.decimal:
             self._convert.seen["number"] = source.decimal
+
+    def spelling(self, name: str) -> str:
+        """The column that a user means by `name`, in whatever case. Failing that, `name`."""
+        alike = [own for own in self.names if own.casefold() == tidy(name).casefold()]
+        return alike[0] if len(alike) == 1 else name
 
     @property
     def habits(self) -> dict[str, Any]:
@@ -123,7 +144,7 @@ def _unparsed(kinds: Mapping[str, str]) -> set[str]:
 def check_columns(file: TableFile, wanted: Collection[str]) -> None:
     """Refuse to go on if `file` lacks any of the `wanted` columns."""
     present = set(file.names)
-    if absent := [name for name in wanted if name not in present]:
+    if absent := [name for name in dict.fromkeys(wanted) if name not in present]:
         shown = ", ".join(map(repr, absent[:5])) + (" and more" if len(absent) > 5 else "")
         if file.source.layout.header is None:
             hint = f"It has no header, so its columns are c1 to c{len(present)}: see --names."
