@@ -136,7 +136,8 @@ def _marks(
 ) -> list[list[float]]:
     """For each of `stops`, the held-out AUC of each class."""
     (train, test), marks = split, []
-    for model.networks_ in _grow(model, model._sample(X.iloc[train], y[train], None, None), stops):
+    for networks in _grow(model, model._sample(X.iloc[train], y[train], None, None), stops):
+        model.networks_ = networks
         scores = model.predict_proba(X.iloc[test])
         marks.append([auc(y[test] == k, column) for k, column in enumerate(scores.T)])
     return marks
