@@ -204,7 +204,7 @@ def listed(ranker: Ranker, not_features: Mapping[str, str]) -> dict[str, Any]:
             name
         )
     top = used[:30]
-    kinds = [f"category of {len(c.levels):,}" if c.levels else c.kind for c, _ in top]
+    kinds = [f"{len(c.levels):,} levels" if c.levels else c.kind for c, _ in top]
     table = [
         _column("Used", [_cut(column.name, 80) for column, _ in top]),
         _column("Read as", kinds),

@@ -28,7 +28,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z](ID|Id)$")
 
 def _is_id(column: Column, cells: Array, rows: Array) -> bool:
     if column.kind != "number":
-        return len(column.levels) > len(cells) / 2
+        return len(column.levels) > min(0.9 * len(cells), max(1_000, len(cells) / 2))
     if (cells[:20] % 1 != 0).any() or len(set(cells[:20])) < 20:  # most columns stop here
         return False
     some = cells[rows]
@@ -45,7 +45,7 @@ def _ids(sample: Sample) -> Iterator[str]:
     ids = [repr(c.name) for c, cells in zip(table.columns, table.values) if _is_id(c, cells, rows)]
     for name in ids[:5]:
         yield (
-            f"Column {name} looks like an id: most rows have a value of their own. It says nothing "
+            f"Column {name} looks like an id: its values hardly repeat. It says little "
             "about new rows, and may leak the order of these. Drop it (drop=, or --id); if rows "
             "that share a value belong together, also group by it (groups=, or --group)."
         )
@@ -73,7 +73,7 @@ def _giveaways(sample: Sample, y: Array, strongest: list[int], target: str) -> I
     learn = (np.arange(len(rows)) if sample.groups is None else sample.groups[rows]) % 2 == 0
     if min((y[rows] & ~learn).sum(), (~y[rows] & ~learn).sum()) < 10:
         return
-    for j in strongest[:20]:
+    for j in strongest[:10]:
         column = sample.table.columns[j]
         if (area := _auc_alone(column, sample.table.values[j][rows], y[rows], learn)) > 0.95:
             yield (

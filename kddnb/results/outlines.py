@@ -51,6 +51,7 @@ def card_outline(card: Scorecard, columns: list[Column]) -> list[Line]:
             for offset, side in enumerate([left, ~left]):
                 bins = side & allowed.get(v, True)
                 words = card.views[v].describe(columns, bins)
+                words = words[1:-1] if words.endswith(" or missing)") and words[0] == "(" else words
                 yield from descend(child + offset, depth + 1, words, {**allowed, v: bins})
 
     return list(descend(0, 0, "all rows", {}))

@@ -45,8 +45,8 @@ def plot_outline(lines: list[Line], ax: Axes | None = None) -> Axes:
             ax.barh(place, line.rate, 0.7, color=color if line.segment else "#cccccc")
             if line.segment:
                 ax.axhspan(place - 0.45, place + 0.45, color="#f2f2f2", zorder=0, lw=0)
-            words = f"  {line.rate:.1%} of {line.rows:,.0f}"
-            ax.text(line.rate, place, words, va="center", size=9, color=COLORS[6])
+            words = f"{line.rate:.1%} of {line.rows:,.0f}"
+            ax.text(line.rate + most / 25, place, words, va="center", size=9, color=COLORS[6])
         ticks = [t for t in MaxNLocator(3).tick_values(0, most) if t <= most]
         ax.set_xticks(ticks, [f"{100 * tick:g}%" for tick in ticks])
         ax.set(xlim=(-2.4 * most, 1.75 * most), ylim=(len(lines) - 0.4, -0.6), yticks=[])
