@@ -25,6 +25,7 @@ def cluster(tmp_path_factory):
             MAY[50 * part : 50 * (part + 1)].to_parquet(f"june/part-{part}.parquet")
         run("fit may.csv --target churn --id id --model m.json")
         local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 100}
+        local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}  # any free port
         with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **local) as cluster:
             yield cluster
 

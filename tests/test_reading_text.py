@@ -60,6 +60,8 @@ def read(tmp_path):
 
 
 def assert_clean(table):
+    assert table.joined.dtype.kind == "M"
+    table = table.astype({"joined": CLEAN.joined.dtype})  # the unit depends on pandas' version
     pd.testing.assert_frame_equal(table, CLEAN, check_dtype=False, check_exact=True)
 
 

@@ -12,7 +12,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,9 @@ def say(text: object = "", err: bool = False) -> None:
     """Print `text`, showing control codes and whatever the terminal cannot encode as escapes."""
     shown = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text))
     encoding = getattr(sys.stderr if err else sys.stdout, "encoding", None) or "utf-8"
-    click.echo(shown.encode(encoding, "backslashreplace").decode(encoding), err=err)
+    bars = sys.modules.get("tqdm") if shows_progress() else None  # a bar steps aside for the text
+    with bars.tqdm.external_write_mode() if bars else nullcontext():
+        click.echo(shown.encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 def some(names: Iterable[object], most: int = 12) -> str:

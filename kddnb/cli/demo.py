@@ -44,7 +44,8 @@ def demo(report: Path) -> None:
     problem = Problem(may.data, may.target.map({0: "stay", 1: "churn"}))
     ranker = Ranker(pos_label=announce(problem), verbose=shows_progress())
     held = fit_and_judge(ranker, problem)
-    say(f"\nThe model's segments:\n{ranker}")
+    if len(ranker.segments_) > 1:
+        say(f"\nThe model's segments:\n{ranker}")
 
     ranks = ranker.rank(june.data)
     best = ranks.nsmallest(5, "rank").index

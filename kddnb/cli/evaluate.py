@@ -82,7 +82,7 @@ def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") ->
         roles = replace(roles, target=recall(ranker, "target", str))
     file, _ = open_like(ranker, table, replace(options, typed=roles.mentioned()))
     problem = read_problem(file, roles.within(file), model_kinds(ranker))
-    problem.y = as_classes(problem.y, ranker.classes_)
+    problem.y = as_classes(problem.y, list(ranker.classes_))
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")
     announce(problem, ranker.pos_label_)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['tidy_labels', 'as_classes']
 
-# %% ../../nbs/910_labels.ipynb #24b5b516
+# %% ../../nbs/910_labels.ipynb #c3aa83ea
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -17,7 +17,7 @@ from .console import some
 from ..data.cells import MISSING_WORDS, level_text, level_value
 from ..data.spelling import read_number
 
-# %% ../../nbs/910_labels.ipynb #b85d24d6
+# %% ../../nbs/910_labels.ipynb #43cc0125
 def _meaning(text: str) -> Decimal | str:
     value = level_value(read_number(text, ".") or read_number(text, ",") or text)
     return text.casefold() if value is None else value
@@ -45,7 +45,7 @@ def tidy_labels(texts: pd.Series) -> pd.Series:
     spelt = pd.Series({text: labels.get(m, np.nan) for text, m in meanings.items()}, dtype=object)
     return texts.astype(object).map(spelt).astype(object)
 
-# %% ../../nbs/910_labels.ipynb #d44c7147
+# %% ../../nbs/910_labels.ipynb #35b856a0
 def as_classes(labels: pd.Series, classes: Sequence[Any]) -> pd.Series:
     """`labels` in a model's own spelling."""
     exact = {level_text(label): label for label in classes}
