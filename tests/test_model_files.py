@@ -176,3 +176,26 @@ def test_what_cannot_be_saved_says_why(path):
         save(Ranker(), path)
     with pytest.raises(TypeError, match="takes a Ranker"):
         save(BoostedStumpsClassifier(), path)
+
+
+def test_an_altered_profile_is_refused_or_still_reads(tmp_path):
+    X, y = every_kind_of_column(400)
+    X, path, refused = X[["x", "kind"]], tmp_path / "model.json", 0
+    save(Ranker().fit(X, y), path)
+    document = json.loads(path.read_text())
+    for place in places(document["model"]["profile"]):
+        for value in (-2, 10**6, "1"):
+            model = copy.deepcopy(document["model"])
+            holder = model["profile"]
+            for key in place[:-1]:
+                holder = holder[key]
+            holder[place[-1]] = value
+            path.write_text(json.dumps(document | {"model": model, "checksum": _checksum(model)}))
+            try:
+                loaded = load(path)
+            except ValueError as error:
+                assert "is damaged" in str(error)
+                refused += 1
+            else:
+                assert len(loaded.drift(X)) == len(model["profile"]["spreads"])
+    assert refused > 40

@@ -107,13 +107,14 @@ scores lean on, which need not be a cause.{% if model.trees %} The model also ho
 only the readable part beneath them.{% endif %}</p>{{ img(model.importances) }}</div>
 <h3>Segments</h3>
 {% if model.tree %}{{ img(model.tree) }}{{ table(model.segments) }}
-<div class="whole narrow"><p>Each segment has its own intercept, in log-odds, and multiplies each effect by
-its own factor. The strongest effects:</p>{{ table(model.formulas) }}</div>
+<div class="whole narrow"><p>Each segment has its own intercept, in log-odds, and multiplies each
+effect by its own factor. The strongest effects:</p>{{ table(model.formulas) }}</div>
 {% else %}<p>One formula fits all rows: no split made it clearly better.</p>{% endif %}
 {% if model.effects %}<h3>Effects</h3>
-<p class="lead">{{ model.effects | length }} of the {{ model.n_terms }}, strongest first. A row's effects
-add up to its log-odds: zero is the average row, +0.7 doubles the odds and −0.7 halves them. Ticks
-under a curve mark the deciles. A heat map shows what two columns add beyond their own effects.</p>
+<p class="lead">{{ model.effects | length }} of the {{ model.n_terms }}, strongest first.
+A row's effects add up to its log-odds: zero is the average row, +0.7 doubles the odds and −0.7
+halves them. Ticks under a curve mark the deciles.
+A heat map shows what two columns add beyond their own effects.</p>
 {{ row(model.effects, 2) }}{% endif %}
 <h2>Columns</h2>
 {% if columns.table %}{{ table(columns.table) }}{% endif %}

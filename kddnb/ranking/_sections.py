@@ -158,8 +158,8 @@ def _cut(text: str, most: int) -> str:
 def described(ranker: Ranker) -> dict[str, Any]:
     """The importances, segments and effects."""
     terms, lines, segments = ranker._terms(), ranker._outline(), ranker.segments_
-    shown = [term for term in terms.effects if len(term) == 1][:8]
-    shown += [term for term in terms.effects if len(term) == 2][:2]
+    singles, pairs = ([term for term in terms.effects if len(term) == n] for n in (1, 2))
+    shown = singles[:8] + pairs[:2]
     formulas, top = ranker.formulas().head(11), min(15, ranker.n_features_in_)
     tree = partial(plot_outline, lines)
     return {

@@ -8,6 +8,7 @@ __all__ = ['LOWER', 'HIGHER', 'label', 'drawing_on', 'plot_term', 'plot_terms', 
 # %% ../../nbs/626_effect_plots.ipynb #e32e8cec
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -105,9 +106,11 @@ def _mark(ax: Axes, side: str, axis: Axis, n_cases: int) -> None:
     elif n_cases > 16 and not axis.left_out and axis.labels[0] == "00:00":
         ticks = dict(list(ticks.items())[::3])
     drawn = ax.xaxis if side == "x" else ax.yaxis
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if side == "x" else {}
+    slant: dict[str, Any] = (
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if side == "x" else {}
+    )
     drawn.set_ticks(list(ticks), [label(t, 22) for t in ticks.values()], size="small", **slant)
-    rest = f"\n({axis.left_out:,} rarer levels not shown)" if axis.left_out else ""
+    rest = f"\n({axis.left_out:,} other levels not shown)" if axis.left_out else ""
     drawn.set_label_text(label(axis.name) + rest)
 
 

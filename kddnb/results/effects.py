@@ -59,7 +59,7 @@ class Axis(NamedTuple):
     probes: Array
     labels: list[str]
     edges: Array | None = None  # between the cases, if they are ranges of a number
-    left_out: int = 0  # the number of rarer levels that have no case
+    left_out: int = 0  # the number of levels that have no case
 
 
 def probe_bins(view: View, columns: list[Column], probes: list[Array]) -> Array:
@@ -88,9 +88,11 @@ def _code_axis(name: str, views: list[View], most: int | None) -> Axis:
     view = min(views, key=lambda view: view.kind != "count")  # which knows the commonest
     order = np.argsort(-view.bins[:-1].astype(int), kind="stable")
     known = view.keys[order][np.isfinite(view.keys[order])]
-    labels = [*(f"{key:.15g}" for key in known[:most]), "(unseen)", "(missing)"]
+    step = 1 if view.kind == "count" else -(-len(known) // (most or len(known)))
+    shown = known[::step][:most]  # without counts, a spread from the highest rate to the lowest
+    labels = [*(f"{key:.15g}" for key in shown), "(unseen)", "(missing)"]
     unseen = np.nextafter(known.max(initial=0), np.inf)
-    probes = np.append(known[:most], [unseen, np.nan])
+    probes = np.append(shown, [unseen, np.nan])
     return Axis(name, probes, labels, None, len(known) + 2 - len(probes))
 
 # %% ../../nbs/622_effects.ipynb #40104502

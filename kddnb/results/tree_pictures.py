@@ -31,7 +31,8 @@ def _branches(ax: Axes, lines: list[Line]) -> None:
             ax.plot(*elbow, color="grey", lw=0.8, transform=across)
         rule = f"{line.segment}: {line.rule}" if line.segment else line.rule
         weight = "bold" if line.segment else "normal"
-        text = label(rule, max(16, 58 - 2 * line.depth))
+        room = max(16, 58 - 2 * line.depth)
+        text = label(rule if len(rule) <= room else f"{rule[: room - 1]}…", room)
         ax.text(x, place, text, va="center", size=9, weight=weight, transform=across)
 
 
