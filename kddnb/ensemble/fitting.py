@@ -49,8 +49,8 @@ def group_discount(y: Array, groups: Array) -> Array:
     residuals, sizes = y - y.mean(), np.bincount(groups)
     sums, squares = np.bincount(groups, residuals), np.bincount(groups, residuals**2)
     m = sizes[sizes > 1]
-    products, squares = (sums**2 - squares)[sizes > 1] / (m * (m - 1)), squares[sizes > 1] / m
-    return sizes[groups] ** -np.clip(products.sum() / max(squares.sum(), 1e-300), 0, 1)
+    products, own = (sums**2 - squares)[sizes > 1] / (m * (m - 1)), squares[sizes > 1] / m
+    return sizes[groups] ** -np.clip(products.sum() / max(own.sum(), 1e-300), 0, 1)
 
 # %% ../../nbs/540_fitting.ipynb #efe77026
 def _masses(grids: Grids, weights: Array) -> list[Array]:

@@ -244,7 +244,8 @@ def fit_additive(grids: Grids, y: Array, weights: Array, folds: Folds, seed: int
         test = folds[k][1]
         return log_loss_sum(paths[k].scores[test], y[test], weights[test])
 
-    bar, least, worse, history = np.inf, np.inf, 0, []
+    bar, least, worse = np.inf, np.inf, 0
+    history: list[tuple[float, float]] = []
     while bar > 0.05 and worse < (3 if bar < 8 else 6) and len(history) < 200:
         loss = sum(thread_map(advance, range(len(folds)), None if len(y) > 2000 else 1))
         history.append((bar, loss))

@@ -230,7 +230,7 @@ class VotingScores(TableClassifier):
 
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """`decision_function` after each round."""
-        total = np.zeros(1)
+        total: Array = np.zeros(1)
         for votes in self._votes(self._read_table(X)):
             total = total + votes
             yield total[:, 0] if total.shape[1] == 1 else total
