@@ -897,6 +897,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'kddnb.papers.kdd_claims': { 'kddnb.papers.kdd_claims.Check': ('kdd_claims.html#check', 'kddnb/papers/kdd_claims.py'),
                                          'kddnb.papers.kdd_claims._compared': ('kdd_claims.html#_compared', 'kddnb/papers/kdd_claims.py'),
                                          'kddnb.papers.kdd_claims._gain': ('kdd_claims.html#_gain', 'kddnb/papers/kdd_claims.py'),
+                                         'kddnb.papers.kdd_claims._indicator': ('kdd_claims.html#_indicator', 'kddnb/papers/kdd_claims.py'),
                                          'kddnb.papers.kdd_claims._others': ('kdd_claims.html#_others', 'kddnb/papers/kdd_claims.py'),
                                          'kddnb.papers.kdd_claims.judge_claims': ( 'kdd_claims.html#judge_claims',
                                                                                    'kddnb/papers/kdd_claims.py')},

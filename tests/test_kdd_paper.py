@@ -57,7 +57,7 @@ def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys):
     assert not (out / "results.csv").exists()
     before, jobs_run.stop_at = {name for name in jobs_run if isinstance(name, tuple)}, None
     results = run()
-    assert len(before) > 30 and not before & set(jobs_run) and "87/87" in capsys.readouterr().err
+    assert len(before) > 30 and not before & set(jobs_run) and "74/74" in capsys.readouterr().err
     assert list(results) == ["table", "row", "column", "ours", "paper"]
     assert len(results.drop_duplicates(["table", "row", "column"])) == 80
     assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 5

@@ -1,5 +1,6 @@
 """The UCSD reproduction, end to end on made-up files in the contest's layout."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,7 @@ def test_every_file_is_written_and_lines_up(tmp_path, monkeypatch):
     unlabelled.to_csv(f"{stem}.Test.Inputs", index=False)  # task 1 has none
     thin = [s for s in ucsd.GRID if s.size in (0, 10) and s.variant[:1] not in ("2", "3", "4")]
     monkeypatch.setattr(ucsd, "GRID", thin)
+    monkeypatch.setattr(ucsd, "judge", partial(ucsd.judge, n_resamples=20))
 
     out = tmp_path / "new" / "out"
     returned = ucsd.reproduce(tmp_path, out, n_jobs=1, verbose=False)

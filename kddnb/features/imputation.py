@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_IMPUTED_COLUMNS', 'MVRImputer']
 
-# %% ../../nbs/345_mvr_imputer.ipynb #15c0d902
+# %% ../../nbs/345_mvr_imputer.ipynb #244adee5
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
@@ -27,7 +27,7 @@ from .relevance import column_gain_ratio
 from .standard import StandardDesign
 from .transformers import Feature, TableTransformer, gaps
 
-# %% ../../nbs/345_mvr_imputer.ipynb #18013072
+# %% ../../nbs/345_mvr_imputer.ipynb #8f915c85
 def _filled(table: Table, fills: list[float]) -> Table:
     parts = zip(table.columns, table.values, fills)
     return Table(
@@ -66,7 +66,7 @@ class _Guesser:
             return values[np.searchsorted(values[1:] / 2 + values[:-1] / 2, guesses)]
         return guesses.clip(column.low, column.high)
 
-# %% ../../nbs/345_mvr_imputer.ipynb #08035cb9
+# %% ../../nbs/345_mvr_imputer.ipynb #f5fbe22c
 def _prepare(table: Table, plan: Any, train: Array, with_normal: bool) -> _Guesser:
     ones, varied = np.ones(len(table)), plan["distinct"].to_numpy() > 1
     fills = [
@@ -82,7 +82,7 @@ def _prepare(table: Table, plan: Any, train: Array, with_normal: bool) -> _Guess
         normal = Normal.fit(np.column_stack([table.values[j][train[:50_000]] for j in numeric]))
     return _Guesser(fills, StandardDesign.learn(terms, filled, ones), choices, numeric, normal, {})
 
-# %% ../../nbs/345_mvr_imputer.ipynb #ba0d1dcf
+# %% ../../nbs/345_mvr_imputer.ipynb #f179a13f
 @dataclass
 class _Trial:
     """The training table, as each column's models need it."""
@@ -124,7 +124,7 @@ class _Trial:
         values[empty] = self.guess(j, model, empty)
         return column_gain_ratio(column, values, self.sample, min(100, len(values) / 20)), earned
 
-# %% ../../nbs/345_mvr_imputer.ipynb #6f3de550
+# %% ../../nbs/345_mvr_imputer.ipynb #eba0921a
 def _choose(trial: _Trial, j: int, methods: list[str]) -> tuple[str, ColumnModel | None, float]:
     """The best of `methods` for column `j`, its model and its skill."""
     known = ~gaps(trial.table.columns[j], trial.table.values[j])
@@ -155,7 +155,7 @@ def _class_sample(table: Table, y: Any) -> Sample | None:
         return None
     return Sample(table, codes, len(classes), np.ones(len(table)))
 
-# %% ../../nbs/345_mvr_imputer.ipynb #10efc69c
+# %% ../../nbs/345_mvr_imputer.ipynb #2cfb7e50
 MAX_IMPUTED_COLUMNS = 2_000
 _METHODS = {"A": ["svm"], "B": ["tree"], "C": ["tree", "fiml"]}
 
@@ -176,7 +176,7 @@ def _check_settings(imputer: "MVRImputer", n_columns: int) -> None:
             f"{MAX_IMPUTED_COLUMNS:,}. Select columns first, or pass method='mean'."
         )
 
-# %% ../../nbs/345_mvr_imputer.ipynb #9c1ec1f5
+# %% ../../nbs/345_mvr_imputer.ipynb #a9c436ea
 class MVRImputer(TableTransformer):
     """Fill every gap in a table, with the method that each column's missing value ratio calls for.
 
@@ -226,7 +226,7 @@ class MVRImputer(TableTransformer):
         check_is_fitted(self, "plan_")
         return plot_plan(self.plan_, ax)
 
-# %% ../../nbs/345_mvr_imputer.ipynb #3cd36b0e
+# %% ../../nbs/345_mvr_imputer.ipynb #4af27993
 def _learn(
     imputer: MVRImputer, table: Table, plan: Any, sample: Sample | None
 ) -> tuple[_Guesser, Any]:

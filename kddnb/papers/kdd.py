@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce']
 
-# %% ../../nbs/825_kdd_reproduce.ipynb #ba7535c6
+# %% ../../nbs/825_kdd_reproduce.ipynb #870f51c3
 import os
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from .kdd_jobs import Runner
 from .kdd_protocol import Settings, run_protocol
 from .kdd_tables import paper_tables
 
-# %% ../../nbs/825_kdd_reproduce.ipynb #e0c46a8f
+# %% ../../nbs/825_kdd_reproduce.ipynb #57a4fc14
 def reproduce(
     data: str | os.PathLike[str] | None,
     out: str | os.PathLike[str],

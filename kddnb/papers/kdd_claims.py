@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Check', 'judge_claims']
 
-# %% ../../nbs/818_kdd_claims.ipynb #2349aeff
+# %% ../../nbs/818_kdd_claims.ipynb #700b31b8
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import pandas as pd
 from .kdd_experiments import TASKS
 from .kdd_tables import by_split
 
-# %% ../../nbs/818_kdd_claims.ipynb #f9215c98
+# %% ../../nbs/818_kdd_claims.ipynb #c185919f
 class Check(NamedTuple):
     """One measurement that a claim depends on."""
 
@@ -33,7 +33,7 @@ def _gain(label: str, differences: pd.Series, expected: bool = True) -> Check:
         label, mean, margin, "gain" if expected else "no gain", bool(mean > margin) == expected
     )
 
-# %% ../../nbs/818_kdd_claims.ipynb #859ea3e9
+# %% ../../nbs/818_kdd_claims.ipynb #566a53c0
 _TREE = "LMT AUC + pruning"
 _PAIRS = {
     "Four classes beat three binary problems by 0.015": [
@@ -66,7 +66,7 @@ _PAIRS = {
     ],
 }
 
-# %% ../../nbs/818_kdd_claims.ipynb #5ecf27fb
+# %% ../../nbs/818_kdd_claims.ipynb #19da0267
 def _compared(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Check]]:
     for claim, pairs in _PAIRS.items():
         for better, worse, expected in pairs:
@@ -82,12 +82,10 @@ def _compared(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Check]]:
                 difference = balance[f"LMT AUC on {name}"] - balance[f"LMT entropy on {name}"]
                 yield claim, _gain(f"balance on {name}: AUC − entropy", difference)
 
-# %% ../../nbs/818_kdd_claims.ipynb #71698abd
+# %% ../../nbs/818_kdd_claims.ipynb #ae1f6cea
 def _others(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Check]]:
     claim = "The stumps' AUC settles near 25 rounds"
-    curves = (
-        found["rounds"].set_index(["split", "rounds"])[TASKS].mean(axis=1).unstack().drop("holdout")
-    )
+    curves = found["rounds"].set_index(["split", "rounds"])[TASKS].mean(axis=1).unstack()
     yield claim, _gain("25 rounds − 10 rounds", curves[25] - curves[10])
     later = curves.mean().loc[26:] - curves[25].mean()
     label = f"best later round ({later.idxmax()}) − 25 rounds"
@@ -99,14 +97,18 @@ def _others(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Check]]:
     label = f"own widths ({', '.join(map(str, widths.idxmax()))}) − shared ({shared}), largest gain"
     yield "The best MLP width differs by target", Check(label, gain, 0.005, "gain", gain > 0.005)
 
+# %% ../../nbs/818_kdd_claims.ipynb #76fd1d13
+def _indicator(found: dict[str, pd.DataFrame]) -> Iterator[tuple[str, Check]]:
     claim, wanted = "Var126 = -30 is the strongest up-selling indicator", "Var126 = -30"
     table = found["indicators"].query("`class` == 'upselling' and split != 'holdout'")
     g = table.pivot(index="split", columns="feature", values="g").fillna(0)
     ours = g.pop(wanted) if wanted in g else pd.Series(0.0, g.index)
-    rival = g.mean().idxmax() if g.size else "none"
-    lead = ours - g.max(axis=1).fillna(0)
-    label = f"G of {wanted} − G of the best other ({rival})"
-    yield claim, Check(label, lead.mean(), 0, "gain in every fold", bool(lead.min() > 0))
+    elsewhere = g.drop(columns=[name for name in g if name.startswith("Var126 ")])
+    for kind, rivals in {"other": g, "of another column": elsewhere}.items():
+        rival = rivals.mean().idxmax() if rivals.size else "none"
+        lead = ours - rivals.max(axis=1).fillna(0)
+        label = f"G of {wanted} − G of the best {kind} ({rival})"
+        yield claim, Check(label, lead.mean(), 0, "gain in every fold", bool(lead.min() > 0))
 
 
 def judge_claims(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -114,7 +116,7 @@ def judge_claims(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
     checks = pd.DataFrame(
         [
             {"claim": claim, **check._asdict()}
-            for claim, check in [*_compared(found), *_others(found)]
+            for claim, check in [*_compared(found), *_others(found), *_indicator(found)]
         ]
     )
     holds = checks.groupby("claim")["passed"].transform("all")

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['TASKS', 'MEMBERS', 'COMBINATIONS', 'Experiment', 'experiments', 'run_experiment', 'run_combinations']
 
-# %% ../../nbs/806_kdd_experiments.ipynb #48f8f56f
+# %% ../../nbs/806_kdd_experiments.ipynb #0338a09f
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -22,17 +23,18 @@ from ..models.mlp import AveragedMLPClassifier
 from ..models.stumps import BoostedStumpsClassifier
 from .kdd_features import fit_as_in_paper
 
-# %% ../../nbs/806_kdd_experiments.ipynb #b1098ec6
+# %% ../../nbs/806_kdd_experiments.ipynb #915a07f3
 TASKS = ["appetency", "churn", "upselling"]
 MEMBERS = ["stumps", "LMT AUC + pruning", "MLP", "SVM"]
 
 
 class Experiment(NamedTuple):
-    """A model, the name of its feature set, and how it is run."""
+    """A model, the name of its feature set, how it is run, and whether a table prints it."""
 
     model: Any
     features: str
     mode: Literal["plain", "member", "binary", "rounds"] = "plain"
+    printed: bool = False
 
 
 def experiments(mlp: AveragedMLPClassifier, lmt_iter: int = 50) -> dict[str, Experiment]:
@@ -43,21 +45,20 @@ def experiments(mlp: AveragedMLPClassifier, lmt_iter: int = 50) -> dict[str, Exp
         for suffix, prune in (prunings | {" + log-loss pruning": "log_loss"}).items():
             tree = LogisticModelTreeClassifier(criterion.lower(), lmt_iter, prune=prune)
             models[f"LMT {criterion}{suffix}"] = tree
-    pairs = [(name, features) for name in MEMBERS for features in ("imputed", "X_O", "X_S")]
-    pairs += [("stumps", "original"), ("stumps", "X_M")]
-    pairs += [
-        (f"LMT {n}", f) for n in ("entropy", "entropy + pruning", "AUC") for f in ("X_O", "X_S")
-    ]
-    pairs += [(f"LMT AUC + {loss} pruning", "X_S") for loss in ("AUC", "log-loss")]
-    found = {f"{name} on common": Experiment(models[name], "common", "member") for name in MEMBERS}
-    found |= {
-        f"{name} on {features}": Experiment(models[name], features) for name, features in pairs
-    }
+    trees = ["LMT entropy", "LMT entropy + pruning", "LMT AUC", "LMT AUC + pruning"]
+    printed = [*product(["stumps"], ["original", "imputed", "X_M", "X_O"])]
+    printed += product(trees, ["X_O", "X_S"])
+    others = [*product(MEMBERS, ["imputed", "X_O", "X_S"])]
+    others += product(["LMT AUC + AUC pruning", "LMT AUC + log-loss pruning"], ["X_S"])
+    found = {f"{n} on common": Experiment(models[n], "common", "member", True) for n in MEMBERS}
+    for name, features in printed + others:
+        one = Experiment(models[name], features, printed=(name, features) in printed)
+        found[f"{name} on {features}"] = one
     for name, features in [("stumps", "X_M"), ("LMT AUC + pruning", "X_O")]:
         found[f"binary {name} on {features}"] = Experiment(models[name], features, "binary")
     return found | {"200 stumps on X_M": Experiment(BoostedStumpsClassifier(200), "X_M", "rounds")}
 
-# %% ../../nbs/806_kdd_experiments.ipynb #e93b193c
+# %% ../../nbs/806_kdd_experiments.ipynb #dddc15f4
 def _task_scores(model: Any, X: pd.DataFrame) -> Array:
     scores = getattr(model, "posteriors", model.predict_proba)(X)
     return scores[:, np.searchsorted(model.classes_, TASKS)]
@@ -69,7 +70,7 @@ def _smaller_shares(node: Node) -> Iterator[float]:
     for child in node.children:
         yield from _smaller_shares(child)
 
-# %% ../../nbs/806_kdd_experiments.ipynb #44a274b6
+# %% ../../nbs/806_kdd_experiments.ipynb #ef32da64
 def run_experiment(
     experiment: Experiment, X: pd.DataFrame, y: Array, seed: int = 0
 ) -> dict[str, Any]:
@@ -98,7 +99,7 @@ def run_experiment(
             result["inner"][held] = _task_scores(inner, train.iloc[held])
     return result
 
-# %% ../../nbs/806_kdd_experiments.ipynb #703940f8
+# %% ../../nbs/806_kdd_experiments.ipynb #5866185f
 COMBINATIONS = {
     "combined posteriors": (False, None),
     "combined votes": (True, None),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['impute', 'Extras', 'fit_as_in_paper', 'learn_extras', 'feature_sets']
 
-# %% ../../nbs/803_kdd_feature_sets.ipynb #118b658a
+# %% ../../nbs/803_kdd_feature_sets.ipynb #26569b68
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..features.imputation import MVRImputer
 from ..features.selection import RankedSelector
 from ..models.stumps import BoostedStumpsClassifier
 
-# %% ../../nbs/803_kdd_feature_sets.ipynb #3666e662
+# %% ../../nbs/803_kdd_feature_sets.ipynb #d25bfadd
 def impute(X: pd.DataFrame, y: Array, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
     """All rows of `X` as filled by an imputer of its first `len(y)`, and that imputer's plan."""
     imputer = MVRImputer(random_state=seed).fit(X[: len(y)], y)
@@ -35,7 +35,7 @@ class Extras(NamedTuple):
     votes: pd.DataFrame
     indicators: pd.DataFrame
 
-# %% ../../nbs/803_kdd_feature_sets.ipynb #404c4b0e
+# %% ../../nbs/803_kdd_feature_sets.ipynb #0c3aa6b0
 def fit_as_in_paper(model: Any, X: pd.DataFrame, y: Array) -> Any:
     """A fitted copy of `model`. Stumps take the columns with under ten values as categories."""
     model = clone(model)
@@ -53,7 +53,7 @@ def _votes(X: pd.DataFrame, y: Array, seed: int) -> pd.DataFrame:
         votes[test] = stumps.decision_function(X.iloc[test])
     return pd.DataFrame(votes, X.index, [f"stumps' score for {label}" for label in classes])
 
-# %% ../../nbs/803_kdd_feature_sets.ipynb #b9cc3906
+# %% ../../nbs/803_kdd_feature_sets.ipynb #01cc6f70
 def _beside(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right.drop(columns=left.columns, errors="ignore")], axis=1)
 

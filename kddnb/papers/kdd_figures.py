@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_tables', 'plot_rounds', 'plot_widths', 'plot_balance', 'kdd_figures']
 
-# %% ../../nbs/820_kdd_figures.ipynb #06899591
+# %% ../../nbs/820_kdd_figures.ipynb #fac1c471
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ from ..features.mvr import plot_plan
 from .kdd_experiments import TASKS
 from .kdd_tables import PAPER, by_split
 
-# %% ../../nbs/820_kdd_figures.ipynb #8d07bba1
+# %% ../../nbs/820_kdd_figures.ipynb #ec4381d0
 def plot_tables(scores: pd.DataFrame, ax: Axes) -> None:
     """Each row of Tables 1 to 5: our mean AUC with its spread, and the paper's."""
     labels = [f"{table}: {row}" for table, row in PAPER]
@@ -33,7 +33,7 @@ def plot_tables(scores: pd.DataFrame, ax: Axes) -> None:
     ax.invert_yaxis()
     ax.legend(loc="lower left")
 
-# %% ../../nbs/820_kdd_figures.ipynb #017046de
+# %% ../../nbs/820_kdd_figures.ipynb #7cf2c174
 def plot_rounds(rounds: pd.DataFrame, ax: Axes) -> None:
     """The stumps' AUC after each round, as the mean over folds."""
     curves = rounds[rounds["split"] != "holdout"].groupby("rounds")[TASKS].mean()
@@ -70,7 +70,7 @@ def plot_balance(trees: pd.DataFrame, ax: Axes) -> None:
     )
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
-# %% ../../nbs/820_kdd_figures.ipynb #87e5c93f
+# %% ../../nbs/820_kdd_figures.ipynb #78ecea8d
 def kdd_figures(found: dict[str, pd.DataFrame]) -> dict[str, Figure]:
     """The figures for the tables that `run_protocol` returns, by name."""
     run, figures = found["run"].iloc[0], {}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUICK', 'splits', 'Settings', 'run_protocol']
 
-# %% ../../nbs/810_kdd_protocol.ipynb #0ed9378a
+# %% ../../nbs/810_kdd_protocol.ipynb #7e73e605
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ from kddnb.papers.kdd_experiments import (
 from .kdd_features import feature_sets, impute, learn_extras
 from .kdd_jobs import Job, Runner, digest
 
-# %% ../../nbs/810_kdd_protocol.ipynb #21607bd8
+# %% ../../nbs/810_kdd_protocol.ipynb #858bb4f4
 def splits(y: Array, n_folds: int = 5, seed: int = 0) -> dict[str, tuple[Array, Array]]:
     """The training and test rows of "fold 1", "fold 2", ... and of the "holdout"."""
     rest, holdout = train_test_split(
@@ -37,7 +37,7 @@ def splits(y: Array, n_folds: int = 5, seed: int = 0) -> dict[str, tuple[Array, 
     found = {f"fold {k}": (rest[train], rest[test]) for k, (train, test) in enumerate(folds, 1)}
     return found | {"holdout": (rest, holdout)}
 
-# %% ../../nbs/810_kdd_protocol.ipynb #cb3ddcf6
+# %% ../../nbs/810_kdd_protocol.ipynb #7f9bd016
 @dataclass(frozen=True)
 class Settings:
     """The sizes of a run. The defaults are the reproduction's."""
@@ -55,7 +55,7 @@ class Settings:
 
 QUICK = Settings(2, 8, 25, 20, 5, 1, (5, 10), (30, 60))  # for small made-up tables
 
-# %% ../../nbs/810_kdd_protocol.ipynb #1b60b983
+# %% ../../nbs/810_kdd_protocol.ipynb #e71f21e7
 class _Prepared(NamedTuple):
     key: Any
     y: Array  # of the training rows alone
@@ -89,11 +89,11 @@ def _prepare(X: pd.DataFrame, y: Array, settings: Settings, runner: Runner) -> d
         for s, extras in runner.run("Choosing features", jobs).items()
     }
 
-# %% ../../nbs/810_kdd_protocol.ipynb #d501dff2
+# %% ../../nbs/810_kdd_protocol.ipynb #5e593d7d
 def _tune(
     fold: _Prepared, settings: Settings, runner: Runner
 ) -> tuple[AveragedMLPClassifier, pd.DataFrame]:
-    mlp = AveragedMLPClassifier(n_runs=settings.mlp_runs, random_state=settings.seed)
+    mlp = AveragedMLPClassifier(n_runs=min(3, settings.mlp_runs), random_state=settings.seed)
     table, stops = fold.sets["common"][: len(fold.y)], settings.mlp_iterations
     jobs = {
         width: Job(
@@ -105,9 +105,10 @@ def _tune(
     mean = grid.mean(axis=1)
     width, n_iter = min(grid.index[mean >= mean.max() - 0.002], key=np.prod)
     grid = grid.assign(chosen=[cell == (width, n_iter) for cell in grid.index])
-    return mlp.set_params(n_hidden=int(width), n_iter=int(n_iter)), grid.reset_index()
+    mlp.set_params(n_hidden=int(width), n_iter=int(n_iter), n_runs=settings.mlp_runs)
+    return mlp, grid.reset_index()
 
-# %% ../../nbs/810_kdd_protocol.ipynb #b6a891a9
+# %% ../../nbs/810_kdd_protocol.ipynb #c28d1a65
 _Results = dict[tuple[str, str], dict[str, Any]]
 
 
@@ -121,6 +122,7 @@ def _fit_all(
         )
         for s, fold in prepared.items()
         for name, one in experiments(mlp, settings.lmt_iter).items()
+        if one.printed or s != "holdout"
     }
     results, mixtures = runner.run("Fitting", jobs), {}
     for s, fold in prepared.items():
@@ -133,7 +135,7 @@ def _fit_all(
         results |= {(s, name): result for name, result in combined.items()}
     return results
 
-# %% ../../nbs/810_kdd_protocol.ipynb #1e0d2e71
+# %% ../../nbs/810_kdd_protocol.ipynb #75dfc447
 def _measure(
     results: _Results, y: Array, weights: Array, settings: Settings
 ) -> dict[str, pd.DataFrame]:
@@ -161,7 +163,7 @@ def _measure(
             found["weights"].append({**label, "task": task, **dict(zip(MEMBERS, shares))})
     return {name: pd.DataFrame(records) for name, records in found.items()}
 
-# %% ../../nbs/810_kdd_protocol.ipynb #cb020bed
+# %% ../../nbs/810_kdd_protocol.ipynb #1e431611
 def run_protocol(
     X: pd.DataFrame,
     y: Any,
