@@ -43,7 +43,7 @@ def jobs_run(monkeypatch):
     return log
 
 
-def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys):
+def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys, monkeypatch):
     customers, out = make_customers(1_500), tmp_path / "new" / "out"
     write_contest(tmp_path, customers.data, customers.outcome)
 
@@ -63,6 +63,7 @@ def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys):
     assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 5
     pd.testing.assert_frame_equal(pd.read_csv(out / "results.csv"), results)
 
+    monkeypatch.setattr("kddnb.papers.kdd.kdd_figures", lambda found: {})  # drawn once is enough
     weights = 1 + 5 * (customers.outcome == "none") * (customers.data.bill > 50)
     np.savetxt(tmp_path / "orange_small_train.weights", weights, "%d")
     assert not run().equals(results) and jobs_run == []  # weights reach the metric, and no fit
@@ -95,7 +96,7 @@ def test_shuffled_labels_give_a_half_where_a_leak_would_show():
     scores = run_protocol(X, y, settings=QUICK)["scores"]
     means = scores.groupby("experiment")[TASKS].mean().mean(axis=1)
     assert len(means) == 34 and means.between(0.45, 0.55).all()  # 3.5 standard errors
-    assert means.mean() == pytest.approx(0.5, abs=0.02)
+    assert means.mean() < 0.52  # one-sided: a leak raises it, and the experiments share their luck
 
     imputed, _ = impute(X, y[:900])
     peeking = learn_extras(pd.concat([X, X[:1]], ignore_index=True), imputed, y, 8, 25, 20)
