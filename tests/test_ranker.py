@@ -109,3 +109,9 @@ def test_real_tables(real_data, name, preset, measure, least):
         return Ranker(preset).fit(known.X, known.y).rank(new)["score"].to_numpy()
 
     assert judge(fit_and_score, load_problem(name))[measure] >= least
+
+
+def test_two_columns_that_matter_only_together_are_found():
+    X = pd.DataFrame({"a": [0, 0, 1, 1] * 250, "b": list("uvuv") * 250})
+    y = (X["a"] == 1) ^ (X["b"] == "v")
+    assert auc(y, Ranker().fit(X, y).decision_function(X)) == 1

@@ -99,7 +99,7 @@ def _choose_effects(
     ]
     views, codes = views + [view for view, _ in found], codes + [bins for _, bins in found]
 
-    candidates = [v for v in strongest[:20] if strengths[v] > 0] + numbers[:4]
+    candidates = strongest[:20] + numbers[:4]  # two columns may matter only together
     pairs = find_pairs(candidates, views, codes, weights, residuals) if recipe.pairs else []
     room = MAX_PAIRS - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
