@@ -15,7 +15,7 @@ format:
       body-width: 900px
       margin-width: 200px
 
-filters: [offline.lua, readme_links.lua]
+filters: [fold_imports.lua, offline.lua, readme_links.lua]
 
 # nbdev insists on writing nbdev.yml, which is for a site with a known address. We do not read it.
 website:

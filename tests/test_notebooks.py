@@ -24,6 +24,11 @@ def cells_that_show_something(notebook):
     ]
 
 
+def markdown_outputs(notebook):
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    return [output.get("data", {}).get("text/markdown") for output in outputs]
+
+
 def run(notebook):
     env = {name: value for name, value in os.environ.items() if not name.startswith("KDDNB_")}
     env["OMP_NUM_THREADS"] = "1"  # the other cores are running other tests
@@ -42,3 +47,10 @@ def test_notebook_runs_and_leaves_the_results_alone(path):
     run(notebook)
     assert committed_results() == before
     assert cells_that_show_something(notebook) == saved, "the site shows saved outputs: save them"
+
+
+def test_the_front_page_shows_todays_results_and_notebooks():
+    notebook = nbformat.read(NBS / "index.ipynb", as_version=4)
+    saved = markdown_outputs(notebook)
+    run(notebook)
+    assert markdown_outputs(notebook) == saved, "rerun index.ipynb, then nbdev-readme"
