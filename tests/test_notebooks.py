@@ -36,6 +36,7 @@ def run(notebook):
         # Two kernels that start at once can choose the same TCP port. Sockets in a folder cannot.
         sockets = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
         client = NotebookClient(notebook, timeout=600, config=Config(KernelManager=sockets))
+        client.shutdown_kernel = "immediate"  # unloading the libraries takes longer than most cells
         client.execute(cwd=str(NBS), env=env)
 
 

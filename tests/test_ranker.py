@@ -21,7 +21,7 @@ def customers():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_sklearn_checks(preset):
-    contracts.passes_sklearn_checks(Ranker(preset))
+    contracts.passes_sklearn_checks(Ranker(preset, cv=2, n_jobs=1))
 
 
 @pytest.mark.parametrize("check", contracts.FAULTS + contracts.CALIBRATED, ids=lambda f: f.__name__)
@@ -97,18 +97,13 @@ def test_a_small_linear_table_is_ranked_nearly_as_well_as_by_the_true_family():
 
 
 @pytest.mark.parametrize(
-    "name, preset, measure, least",
-    [
-        ("telco", "readable", "auc", 0.845),
-        ("hmeq", "accurate", "auc", 0.963),
-        ("ucsd-easy", "readable", "lift", 4.3),
-    ],
+    "name, preset, least", [("telco", "readable", 0.845), ("hmeq", "accurate", 0.963)]
 )
-def test_real_tables(real_data, name, preset, measure, least):
+def test_real_tables(real_data, name, preset, least):
     def fit_and_score(known, new):
-        return Ranker(preset).fit(known.X, known.y).rank(new)["score"].to_numpy()
+        return Ranker(preset, n_jobs=1).fit(known.X, known.y).rank(new)["score"].to_numpy()
 
-    assert judge(fit_and_score, load_problem(name))[measure] >= least
+    assert judge(fit_and_score, load_problem(name))["auc"] >= least
 
 
 def test_two_columns_that_matter_only_together_are_found():

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tree', 'add_credits', 'Forest', 'fit_forest']
 
-# %% ../../nbs/495_boosted_trees.ipynb #1afc79d3
+# %% ../../nbs/495_boosted_trees.ipynb #0338a09f
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -28,7 +28,7 @@ from kddnb.models.trees import (
     grow_tree,
 )
 
-# %% ../../nbs/495_boosted_trees.ipynb #0123857d
+# %% ../../nbs/495_boosted_trees.ipynb #7344d0c0
 class Tree(NamedTuple):
     """Nodes as `grow_tree` gives them, over ordered bins, and the value of each."""
 
@@ -48,7 +48,7 @@ def add_credits(nodes: Array, values: Array, codes: Array, credits: Array) -> No
             credits[j, i] += values[child] - values[node]
             node = child
 
-# %% ../../nbs/495_boosted_trees.ipynb #41a525a8
+# %% ../../nbs/495_boosted_trees.ipynb #0972bdbb
 _RULES, _RATE, _COLUMN_SHARE, _STRIDE = Rules(31, False, 3.0, 0.3), 0.06, 0.4, 5
 
 
@@ -96,7 +96,7 @@ def fit_forest(
 
     boosters, history, least, best = [boost(k) for k in range(len(folds))], list[float](), np.inf, 0
     while len(history) < min(best + 4, 300):
-        history.append(sum(thread_map(advance, range(len(folds)))))
+        history.append(sum(thread_map(advance, range(len(folds)), None if len(y) > 2000 else 1)))
         if history[-1] < least * (1 - 1e-4):
             least, best = history[-1], len(history)
             held_out = np.concatenate([own[test] for own, (_, test) in zip(scores, folds)])
