@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce']
 
-# %% ../../nbs/940_reproduce.ipynb #c11b126d
+# %% ../../nbs/940_reproduce.ipynb #619e4950
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import click
 from .console import say
 from .options import PATH, jobs_option
 
-# %% ../../nbs/940_reproduce.ipynb #2a2f2803
+# %% ../../nbs/940_reproduce.ipynb #dd7d4fc0
 @click.command()
 @click.argument("paper", type=click.Choice(["kdd", "ucsd"]))
 @click.option(
