@@ -46,8 +46,9 @@ def test_an_error_is_one_line():
     assert (result.returncode, result.stderr) == (1, "Error: absent.csv does not exist.\n")
 
 
-def test_a_new_process_gives_the_same_scores_without_compiling_or_plotting():
-    result = process(SCORE, "import sys; sys.modules.update(matplotlib=None, distributed=None)")
+def test_a_new_process_gives_the_same_scores_without_compiling_or_the_slow_imports():
+    slow = ["matplotlib", "distributed", "sklearn", "scipy.stats"]
+    result = process(SCORE, f"import sys; sys.modules.update(dict.fromkeys({slow}))")
     assert result.returncode == 0 and "compiling" not in result.stderr
     assert read_scores().equals(read_scores("expected.csv"))
 

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 from kddnb import BoostedStumpsClassifier, Ranker, load, save
-from kddnb.ranking.model_file import _checksum
+from kddnb.ranking._opening import checksum
 
 RELEASED = Path(__file__).parent / "released"
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
@@ -133,7 +133,7 @@ def test_any_altered_field_is_refused_or_still_scores(fitted, path):
                 holder = holder[key]
             holder[place[-1]] = value
             model = document["model"] | {"scorecards": [altered]}
-            path.write_text(json.dumps(document | {"model": model, "checksum": _checksum(model)}))
+            path.write_text(json.dumps(document | {"model": model, "checksum": checksum(model)}))
             try:
                 loaded = load(path)
             except ValueError as error:
@@ -190,7 +190,7 @@ def test_an_altered_profile_is_refused_or_still_reads(tmp_path):
             for key in place[:-1]:
                 holder = holder[key]
             holder[place[-1]] = value
-            path.write_text(json.dumps(document | {"model": model, "checksum": _checksum(model)}))
+            path.write_text(json.dumps(document | {"model": model, "checksum": checksum(model)}))
             try:
                 loaded = load(path)
             except ValueError as error:

@@ -76,7 +76,7 @@ def plain_speaking() -> Iterator[None]:
 @contextmanager
 def importing() -> Iterator[None]:
     """Spare the collector from searching what the block imports, if it is the first to."""
-    first = "sklearn" not in sys.modules and gc.isenabled()
+    first = "pandas" not in sys.modules and gc.isenabled()
     if first:
         gc.disable()
     try:

@@ -79,9 +79,9 @@ def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") ->
     from kddnb.results.holdout import HeldOut
 
     if roles.target is None and roles.labels is None:
-        roles = replace(roles, target=recall(ranker, "target", str))
-    file, _ = open_like(ranker, table, replace(options, typed=roles.mentioned()))
-    problem = read_problem(file, roles.within(file), model_kinds(ranker))
+        roles = replace(roles, target=recall(ranker._scorer, "target", str))
+    file, _ = open_like(ranker._scorer, table, replace(options, typed=roles.mentioned()))
+    problem = read_problem(file, roles.within(file), model_kinds(ranker._scorer))
     problem.y = as_classes(problem.y, list(ranker.classes_))
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")

@@ -36,8 +36,8 @@ def export(model: Path, sql: bool, table: str, keep: list[str], out: Path) -> No
     from kddnb.ranking.scoring import model_kinds, recall
 
     ranker = load(model)
-    id_ = recall(ranker, "id", str)
-    kept = split_columns(keep, model_kinds(ranker)) if keep or not id_ else [id_]
+    id_ = recall(ranker._scorer, "id", str)
+    kept = split_columns(keep, model_kinds(ranker._scorer)) if keep or not id_ else [id_]
     query = (ranker.to_sql(table, kept) + "\n").encode()
     if str(out) in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(query)

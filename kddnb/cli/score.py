@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kddnb.data.header import Options
-    from kddnb.ranking.ranker import Ranker
+    from kddnb.results.scorer import Scorer
 
-# %% ../../nbs/925_score.ipynb #84f6f5ea
+# %% ../../nbs/925_score.ipynb #5a1072db
 def _pieces(
-    ranker: "Ranker", table: Path, options: "Options", flags: dict[str, Any], client: Any
+    scorer: "Scorer", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
     from kddnb.data.formats import Parquet
     from kddnb.data.header import note
@@ -42,9 +42,9 @@ def _pieces(
     from kddnb.ranking.scoring import open_like, recall, scored, watching_drift
 
     id_, keep, n_reasons = flags["id_"], flags["keep"], flags["reasons"]
-    name = id_ or recall(ranker, "id", str)
+    name = id_ or recall(scorer, "id", str)
     typed = [*keep, *split_columns(keep), *filter(None, [name])]
-    file, options = open_like(ranker, table, replace(options, typed=typed))
+    file, options = open_like(scorer, table, replace(options, typed=typed))
     name, keep = name and file.spelling(name), map(file.spelling, split_columns(keep, file.names))
     if name and not id_ and name not in file.names:
         note(f"{table} has no id column {name!r}, so its rows are numbered.")
@@ -52,12 +52,12 @@ def _pieces(
     copy = list(dict.fromkeys([*filter(None, [name]), *keep]))
     options = replace(options, expected=[*options.expected, *copy])  # for a folder's other files
     if client is None:
-        parts = scored(ranker, file, copy, n_reasons)
+        parts = scored(scorer, file, copy, n_reasons)
     elif isinstance(file.source, Parquet):
-        parts = scored_on_cluster(client, ranker, table, options, copy, n_reasons)
+        parts = scored_on_cluster(client, scorer, table, options, copy, n_reasons)
     else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
-    return _counted(watching_drift(ranker, parts), table, numbered=name is None)
+    return _counted(watching_drift(scorer, parts), table, numbered=name is None)
 
 # %% ../../nbs/925_score.ipynb #16f0cbe6
 def _counted(
@@ -110,15 +110,17 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
     with importing():
         from kddnb.data.writing import write_table
+        from kddnb.ranking._opening import opened, scorer_from_json
         from kddnb.ranking.cluster import on_cluster
-        from kddnb.ranking.model_file import load
         from kddnb.ranking.on_disk import ranked
 
     announce_compiling()
-    ranker, options = load(model).set_params(n_jobs=flags["jobs"]), take_reading(flags)
+    with opened(model) as saved:
+        scorer = scorer_from_json(saved)
+    scorer.n_jobs, options = flags["jobs"], take_reading(flags)
     with ExitStack() as stack:
         client = stack.enter_context(on_cluster(address)) if address else None
-        pieces = _pieces(ranker, table, options, flags, client)
+        pieces = _pieces(scorer, table, options, flags, client)
         if not flags["no_rank"]:
             pieces = stack.enter_context(closing(ranked(pieces, top and top.rows)))
         write_table(pieces, out)

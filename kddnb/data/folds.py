@@ -10,8 +10,6 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
 
 from .._runtime import Array
 from .tables import Table
@@ -19,6 +17,8 @@ from .tables import Table
 # %% ../../nbs/135_folds.ipynb #532e4eeb
 def deal(y: Array, groups: Array | None, n_folds: int, random_state: Any = 0) -> Array:
     """Each row's fold, with classes spread evenly and groups kept whole."""
+    from sklearn.utils import check_random_state  # slow to import, and scoring does not need it
+
     rarity = np.argsort(np.argsort(np.bincount(y), kind="stable"))[y]  # 0 for the rarest class
     cards = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(cards)
@@ -42,6 +42,8 @@ def inner_folds(cv: Any, y: Array, groups: Array | None = None, random_state: An
         fold = deal(y, groups, int(cv), random_state)
         splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(cv)]
     else:
+        from sklearn.model_selection import check_cv
+
         extra = {} if groups is None else {"groups": groups}
         splits = list(check_cv(cv, y, classifier=True).split(np.zeros(len(y)), y, **extra))
     return [

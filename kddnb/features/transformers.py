@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['gaps', 'Feature', 'feature_values', 'TableTransformer']
 
-# %% ../../nbs/330_transformers.ipynb #439e9ddd
+# %% ../../nbs/330_transformers.ipynb #64ebd736
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,11 +16,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._runtime import Array
 from ..data.cells import level_text
 from ..data.columns import Column, distinct_texts
+from ..data.estimators import TableEstimator
 from ..data.folds import Sample
-from ..data.tables import Table, TableEstimator, as_frame
+from ..data.tables import Table, as_frame
 from ..data.target import check_labels, check_weights, encode_labels
 
-# %% ../../nbs/330_transformers.ipynb #a8a4e079
+# %% ../../nbs/330_transformers.ipynb #aebd756f
 def gaps(column: Column, values: Array) -> Array:
     """Which of a column's cells are missing."""
     return values == 0 if column.kind == "category" else np.isnan(values)
@@ -47,7 +48,7 @@ class Feature(NamedTuple):
 def _dates(days: Any) -> Any:
     return pd.to_datetime(np.round(days * 86_400_000), unit="ms")
 
-# %% ../../nbs/330_transformers.ipynb #a1ce8944
+# %% ../../nbs/330_transformers.ipynb #e4747bf6
 def _levels(column: Column, codes: Array, cells: pd.Series) -> pd.Categorical:
     unseen = codes > len(column.levels)
     positions, texts = distinct_texts(cells[unseen])
@@ -72,7 +73,7 @@ def feature_values(feature: Feature, table: Table, frame: pd.DataFrame) -> Any:
     holds = values == feature.value if feature.kind == "=" else values <= feature.value
     return holds.astype(np.int8)
 
-# %% ../../nbs/330_transformers.ipynb #7e716133
+# %% ../../nbs/330_transformers.ipynb #7d2f96bd
 class TableTransformer(TransformerMixin, TableEstimator):
     """The base of the book's transformers. `fit` must set `_features`."""
 

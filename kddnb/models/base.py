@@ -14,8 +14,9 @@ from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
 from .._runtime import Array
+from ..data.estimators import TableEstimator
 from ..data.folds import Sample
-from ..data.tables import Table, TableEstimator, as_frame
+from ..data.tables import Table, as_frame
 from ..data.target import check_labels, check_weights, encode_labels, link_groups
 
 # %% ../../nbs/400_classifiers.ipynb #5078218e

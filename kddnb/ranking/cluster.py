@@ -22,8 +22,8 @@ from ..data.columns import DataWarning
 from ..data.formats import parquet_files, require
 from ..data.header import Options, note
 from ..data.reading import FilePath
-from .ranker import Ranker
 from .scoring import Part, open_like, scored
+from ..results.scorer import Scorer
 
 # %% ../../nbs/740_clusters.ipynb #61406b1f
 class _Backend(joblib.ParallelBackendBase):
@@ -66,19 +66,19 @@ def on_cluster(address: str) -> Iterator[Any]:
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(f"The cluster at {address} could not finish: {error}") from error
 
-# %% ../../nbs/740_clusters.ipynb #b4184af7
+# %% ../../nbs/740_clusters.ipynb #bf0314ff
 def _score_part(
-    ranker: Ranker, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
+    scorer: Scorer, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
 ) -> tuple[list[Part], list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        pieces = list(scored(ranker, open_like(ranker, folder, options)[0], copy, n_reasons))
+        pieces = list(scored(scorer, open_like(scorer, folder, options)[0], copy, n_reasons))
     return pieces, [str(w.message) for w in caught if w.category is DataWarning]
 
 
 def scored_on_cluster(
     client: Any,
-    ranker: Ranker,
+    scorer: Scorer,
     path: FilePath,
     options: Options,
     copy: Sequence[str] = (),
@@ -91,7 +91,7 @@ def scored_on_cluster(
     while waiting or running:
         while waiting and len(running) < ahead:
             part = replace(options, part=waiting.popleft())
-            task = partial(_score_part, ranker, folder, part, copy, n_reasons)
+            task = partial(_score_part, scorer, folder, part, copy, n_reasons)
             running.append(client.submit(task, pure=False))
         pieces, messages = running.popleft().result()
         for message in messages:

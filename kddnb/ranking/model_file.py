@@ -5,55 +5,29 @@
 # %% auto #0
 __all__ = ['save', 'load']
 
-# %% ../../nbs/710_model_files.ipynb #9a36bd99
-import hashlib
+# %% ../../nbs/710_model_files.ipynb #302da035
 import json
 import os
 from dataclasses import asdict
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from .._files import replacing
-from .._runtime import Array
-from ..data.columns import Column
-from kddnb.ranking._scorecard_json import (
-    card_from_json,
-    card_to_json,
-    indices,
-    numbers,
-    profile_from_json,
-    profile_to_json,
-    require,
+from kddnb.ranking._opening import (
+    FORMAT,
+    VERSION,
+    checksum,
+    json_text,
+    opened,
+    read_classes,
+    scorer_from_json,
+    texts,
 )
+from ._scorecard_json import card_to_json, profile_to_json, require
 from .ranker import PRESETS, Ranker
-
-# %% ../../nbs/710_model_files.ipynb #988d90ba
-_FORMAT, _VERSION = "kddnb-ranker", 1
-
-
-def _plain(value: Any) -> Any:
-    """What `json` should write for NumPy's and pandas' values."""
-    if isinstance(value, np.ndarray | np.generic | pd.Index | pd.Series):
-        return value.tolist()
-    if isinstance(value, set | frozenset | range):
-        return list(value)
-    raise TypeError(f"{value!r} is not text, a number, a list or a dictionary")
-
-
-def _text(data: Any, sort_keys: bool = False) -> str:
-    compact = (",", ":")
-    return json.dumps(
-        data, default=_plain, allow_nan=False, sort_keys=sort_keys, separators=compact
-    )
-
-
-def _checksum(model: Any) -> str:
-    return hashlib.sha256(_text(model, sort_keys=True).encode()).hexdigest()
 
 # %% ../../nbs/710_model_files.ipynb #18e18b49
 def _to_json(ranker: Ranker) -> dict[str, Any]:
@@ -88,55 +62,12 @@ def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
         raise TypeError(f"save takes a Ranker and then a path, not a {type(ranker).__name__}.")
     check_is_fitted(ranker, "metadata_")
     try:
-        model = json.loads(_text(_to_json(ranker)))  # the checksum is of what a reader will see
+        model = json.loads(json_text(_to_json(ranker)))  # the checksum is of what a reader will see
     except (TypeError, ValueError) as error:
         raise ValueError(f"Cannot save the model as JSON: {error}.") from error
-    document = {"format": _FORMAT, "version": _VERSION, "checksum": _checksum(model)}
+    document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model)}
     with replacing(path) as draft:
-        draft.write_bytes(_text(document | {"model": model}).encode() + b"\n")
-
-# %% ../../nbs/710_model_files.ipynb #038b0e06
-def _texts(data: Any, what: str) -> list[str]:
-    require(isinstance(data, list) and all(isinstance(text, str) for text in data), what)
-    require(len(set(data)) == len(data), what)
-    return data
-
-
-def _read_column(data: Any) -> Column:
-    require(data["kind"] in ("number", "date", "category", "empty"), "kind of column")
-    low, high = numbers([data["low"], data["high"]], (2,), "range of a column").tolist()
-    flags = bool(data["from_text"]), bool(data["has_words"])
-    return Column(data["name"], data["kind"], _texts(data["levels"], "levels"), low, high, *flags)
-
-
-def _read_classes(labels: Any, dtype: Any) -> Array:
-    require(all(isinstance(label, str | int | float) for label in labels), "classes")
-    require(dtype in ("str", "object") or np.dtype(str(dtype)).kind in "biuf", "type of classes")
-    classes = np.array(labels, dtype=dtype)
-    require(classes.tolist() == labels and len(set(labels)) == len(labels) > 1, "classes")
-    return classes
-
-# %% ../../nbs/710_model_files.ipynb #051decf3
-def _from_json(model: Any) -> Ranker:
-    ranker = Ranker(**model["settings"])
-    require(ranker.preset in PRESETS and isinstance(ranker.n_jobs, int | None), "settings")
-    ranker._input_names, ranker._named = _texts(model["inputs"], "inputs"), bool(model["named"])
-    ranker.n_features_in_ = len(ranker._input_names)
-    if ranker._named:
-        ranker.feature_names_in_ = np.array(ranker._input_names, dtype=object)
-    ranker.classes_ = classes = _read_classes(model["classes"], model["class_type"])
-    ranker.pos_label_ = classes[indices(model["positive"], (), len(classes), "positive class")]
-    ranker.columns_ = [_read_column(column) for column in model["columns"]]
-    names = _texts([column.name for column in ranker.columns_], "names of columns")
-    require(names and set(names) <= set(ranker._input_names), "names of columns")
-    ranker._cards = [card_from_json(card, ranker.columns_) for card in model["scorecards"]]
-    require(len(ranker._cards) == (1 if len(classes) == 2 else len(classes)), "scorecards")
-    require(isinstance(model["metadata"], dict), "metadata")
-    ranker.metadata_, ranker.warnings_ = model["metadata"], _texts(model["warnings"], "warnings")
-    ranker._profile = profile_from_json(
-        model["profile"], ranker.columns_, ranker._cards, ranker._card
-    )
-    return ranker
+        draft.write_bytes(json_text(document | {"model": model}).encode() + b"\n")
 
 # %% ../../nbs/710_model_files.ipynb #a69e006e
 def load(path: str | os.PathLike[str]) -> Ranker:
@@ -144,27 +75,15 @@ def load(path: str | os.PathLike[str]) -> Ranker:
 
     - `path`: the model file.
     """
-    if not Path(path).exists():
-        raise FileNotFoundError(f"The model file {path} does not exist.")
-    content = Path(path).read_bytes()
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        if _FORMAT.encode() in content[:100]:
-            raise ValueError(f"The model file {path} is damaged or cut short: {error}.") from error
-        document = None
-    if not isinstance(document, dict) or document.get("format") != _FORMAT:
-        raise ValueError(f"{path} is not a kddnb model file.")
-    version = document.get("version")
-    if isinstance(version, int) and version > _VERSION:
-        raise ValueError(
-            f"The model file {path} has format {version}, and this kddnb reads up to {_VERSION}: "
-            "upgrade kddnb."
-        )
-    try:
-        require(version == _VERSION, "version")
-        require(document["checksum"] == _checksum(document["model"]), "checksum")
-        return _from_json(document["model"])
-    except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"The model file {path} is damaged: {cause}.") from error
+    with opened(path) as model:
+        scorer, ranker = scorer_from_json(model), Ranker(**model["settings"])
+        require(ranker.preset in PRESETS and isinstance(ranker.n_jobs, int | None), "settings")
+        ranker._input_names, ranker._named = model["inputs"], bool(model["named"])
+        ranker.warnings_ = texts(model["warnings"], "warnings")
+        ranker.classes_ = read_classes(model)
+    ranker.n_features_in_ = len(ranker._input_names)
+    if ranker._named:
+        ranker.feature_names_in_ = np.array(ranker._input_names, dtype=object)
+    ranker.pos_label_, ranker.metadata_ = ranker.classes_[scorer.positive], scorer.metadata
+    ranker.columns_, ranker._cards, ranker._profile = scorer.columns, scorer.cards, scorer.profile
+    return ranker

@@ -5,10 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Ranker']
 
-# %% ../../nbs/700_ranker.ipynb #a8782196
-import os
-import sys
-import warnings
+# %% ../../nbs/700_ranker.ipynb #9387712c
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,20 +17,20 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
 from .._runtime import Array, using_threads
-from ..data.columns import DataWarning
 from ..data.folds import Sample
 from ..data.tables import Selection, Table
 from ..data.target import positive_class
 from ..ensemble.fitting import Recipe, fit_scorecard
 from ..ensemble.scorecard import Scorecard, segment_rules
 from ..models.base import TableClassifier, check_choice, check_count
-from ..results.drift import FEWEST_ROWS, drift_table, drift_warnings, tally
+from ..results.drift import FEWEST_ROWS, drift_table, tally
 from ..results.effects import Terms, effect_frame
 from ..results.fit_warnings import fit_warnings
 from ..results.formulas import long_formula, short_formulas
 from ..results.outlines import Line, card_outline, outline_text
 from ..results.profile import learn_profile, used_columns
 from ..results.reasons import reasons
+from ..results.scorer import Scorer, warn_caller
 from ..results.sql import to_sql
 from ..results.summaries import summary_html
 
@@ -45,15 +42,6 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
 PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True)}
 
 
-def _warn(messages: list[str]) -> None:
-    ours = os.path.dirname(sys.modules["kddnb"].__file__ or "") + os.sep
-    frame, level = sys._getframe(1), 2
-    while frame.f_back and frame.f_code.co_filename.startswith(ours):
-        frame, level = frame.f_back, level + 1
-    for message in messages:
-        warnings.warn(message, DataWarning, stacklevel=level)
-
-# %% ../../nbs/700_ranker.ipynb #d6b996a5
 class _Fitting(TableClassifier):
     def __init__(
         self,
@@ -107,7 +95,7 @@ class _Fitting(TableClassifier):
         sample, name = self._sample(X, y, sample_weight, groups), getattr(y, "name", None)
         self._fit(sample)
         self.warnings_ = fit_warnings(sample, self._positive, self._card, self._profile, name)
-        _warn(self.warnings_)
+        warn_caller(self.warnings_)
         return self
 
     @property
@@ -115,34 +103,27 @@ class _Fitting(TableClassifier):
         return list(self.classes_).index(self.pos_label_)
 
     @property
+    def _scorer(self) -> Scorer:
+        check_is_fitted(self, "metadata_")
+        parts = self.columns_, self._cards, self._positive, self._profile
+        return Scorer(*parts, self.metadata_, self.n_jobs)
+
+    @property
     def _card(self) -> Scorecard:
         """The scorecard of the positive class."""
         check_is_fitted(self, "metadata_")
         return self._cards[self._positive if len(self._cards) > 1 else 0]
 
-# %% ../../nbs/700_ranker.ipynb #07e01b64
+# %% ../../nbs/700_ranker.ipynb #9ba96314
 class _Scoring(_Fitting):
-    def _log_odds(self, table: Table) -> Array:
-        with using_threads(self.n_jobs):
-            scores = [card.log_odds(table) for card in self._cards]
-        return np.column_stack(scores) if len(scores) > 1 else scores[0] * (2 * self._positive - 1)
-
     def _decision(self, table: Table) -> Array:
         if len(table) >= FEWEST_ROWS:
-            self._warn_of_drift(tally(self._profile, table))
-        return self._log_odds(table)
+            self._scorer.warn_of_drift(tally(self._profile, table))
+        scores = self._scorer.log_odds(table)
+        return scores if len(self._cards) > 1 else scores[:, 0] * (2 * self._positive - 1)
 
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))
-
-    def _score_piece(self, X: Any) -> tuple[Array, Array]:
-        """The scores, and a tally to add to the other pieces' and give to `_warn_of_drift`."""
-        table = self._read_table(X)
-        scores = self._probabilities(self._log_odds(table))[:, self._positive]
-        return scores, tally(self._profile, table)
-
-    def _warn_of_drift(self, counts: Array) -> None:
-        _warn(drift_warnings(self._profile, self.columns_, counts))
 
     def rank(self, X: Any) -> pd.DataFrame:
         """Each row's `score` (the positive class's probability), `rank` and `decile`.
@@ -159,6 +140,8 @@ class _Scoring(_Fitting):
         decile = (rank - 1) * 10 // max(len(rank), 1) + 1
         return pd.DataFrame({"score": score, "rank": rank, "decile": decile}, index=frame.index)
 
+# %% ../../nbs/700_ranker.ipynb #55ef32f6
+class _Explaining(_Scoring):
     def explain(self, X: Any) -> pd.DataFrame:
         """A constant `baseline`, then each input column's contribution, in log-odds.
 
@@ -200,24 +183,8 @@ class _Scoring(_Fitting):
         table = self._read_table(X)
         return drift_table(self._profile, self.columns_, tally(self._profile, table))
 
-    def to_sql(self, table: str | Sequence[str], keep: str | Sequence[str] = ()) -> str:
-        """One SELECT, for SQLite or DuckDB, that gives each row's `score` in the table's order.
-
-        - `table`: its name, or "schema.name". If a name holds a dot, give a list of the parts.
-        - `keep`: columns to copy before the score, such as an id.
-        """
-        check_is_fitted(self, "metadata_")
-        if self.preset != "readable" or any(card.trees for card in self._cards):
-            raise ValueError(
-                "The accurate preset cannot be written as SQL, as it holds hundreds of boosted "
-                "trees. Fit with the readable preset."
-            )
-        parts = table.split(".") if isinstance(table, str) else list(table)
-        kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
-        return to_sql(self._cards, self._positive, self.columns_, parts, kept)
-
-# %% ../../nbs/700_ranker.ipynb #9d78f4dc
-class _Reading(_Scoring):
+# %% ../../nbs/700_ranker.ipynb #e70ccbe2
+class _Reading(_Explaining):
     @property
     def segments_(self) -> pd.DataFrame:
         """A row per segment: its `rule`, its training `rows`, their `share` and `positive_rate`."""
@@ -265,6 +232,22 @@ class _Reading(_Scoring):
         - `max_levels`: how many levels to list, commonest first. None lists them all.
         """
         return effect_frame(*self._find(column, other, max_levels), max_levels)
+
+    def to_sql(self, table: str | Sequence[str], keep: str | Sequence[str] = ()) -> str:
+        """One SELECT, for SQLite or DuckDB, that gives each row's `score` in the table's order.
+
+        - `table`: its name, or "schema.name". If a name holds a dot, give a list of the parts.
+        - `keep`: columns to copy before the score, such as an id.
+        """
+        check_is_fitted(self, "metadata_")
+        if self.preset != "readable" or any(card.trees for card in self._cards):
+            raise ValueError(
+                "The accurate preset cannot be written as SQL, as it holds hundreds of boosted "
+                "trees. Fit with the readable preset."
+            )
+        parts = table.split(".") if isinstance(table, str) else list(table)
+        kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
+        return to_sql(self._cards, self._positive, self.columns_, parts, kept)
 
     def _find(self, column: str, other: str | None, max_levels: int | None) -> tuple[Terms, Any]:
         check_count("max_levels", 1 if max_levels is None else max_levels)

@@ -70,7 +70,7 @@ def _held_out(
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # given at the fit
             copy = clone(ranker).set_params(cv=ranker.cv if isinstance(ranker.cv, int) else 4)
             return hold_out(copy, frame, labels, label, sample_weight, groups), []
-    scores, counts = ranker._score_piece(X)
+    scores, counts = ranker._scorer.score_piece(frame)
     notes = drift_warnings(ranker._profile, ranker.columns_, counts)
     if seen > 0.05:
         notes.append(

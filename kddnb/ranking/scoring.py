@@ -19,7 +19,8 @@ from ..data.header import Options, note
 from ..data.reading import FilePath, TableFile, kind_of
 from ..data.tables import Table
 from .lookalikes import note_respelt_levels
-from .ranker import Ranker
+from ..results.reasons import reasons
+from ..results.scorer import Scorer
 
 # %% ../../nbs/735_scoring_files.ipynb #a3130872
 def remember(file: TableFile, target: str | None) -> dict[str, Any]:
@@ -28,27 +29,27 @@ def remember(file: TableFile, target: str | None) -> dict[str, Any]:
     return {"habits": file.habits, "order": order, "target": target}
 
 
-def recall(ranker: Ranker, key: str, kind: type) -> Any:
+def recall(scorer: Scorer, key: str, kind: type) -> Any:
     """An entry of a model's metadata, if it is there and of the right `kind`."""
-    value = ranker.metadata_.get(key)
+    value = scorer.metadata.get(key)
     return value if isinstance(value, kind) else None
 
 
-def model_kinds(ranker: Ranker) -> dict[str, str]:
-    """How to convert each column that `ranker` needs."""
-    return {column.name: kind_of(column) for column in ranker.columns_}
+def model_kinds(scorer: Scorer) -> dict[str, str]:
+    """How to convert each column that `scorer` needs."""
+    return {column.name: kind_of(column) for column in scorer.columns}
 
-# %% ../../nbs/735_scoring_files.ipynb #73a26754
-def open_like(ranker: Ranker, path: FilePath, options: Options) -> tuple[TableFile, Options]:
+# %% ../../nbs/735_scoring_files.ipynb #985f677c
+def open_like(scorer: Scorer, path: FilePath, options: Options) -> tuple[TableFile, Options]:
     """Open a file as the model's training file was read. Also returns the options that do so."""
-    options = replace(options, expected=[*model_kinds(ranker), *options.expected])
-    habits, order = recall(ranker, "habits", dict), recall(ranker, "order", list)
+    options = replace(options, expected=[*model_kinds(scorer), *options.expected])
+    habits, order = recall(scorer, "habits", dict), recall(scorer, "order", list)
     if order is None or options.names is not None:
         return TableFile(path, options, habits), options
     with warnings.catch_warnings(action="ignore"):  # the second opening gives them
         file = TableFile(path, options, habits)
     if file.source.layout.header is None:
-        target = recall(ranker, "target", str)
+        target = recall(scorer, "target", str)
         if len(file.names) == len(order) - 1 and target in order:
             note(f"{path} has one column fewer than in training: taking it to be {target!r}.")
             order = [name for name in order if name != target]
@@ -73,14 +74,14 @@ def output_names(copy: Sequence[str], ours: Sequence[str]) -> Mapping[str, str]:
             note(f"The column {name!r} is written as {new!r}.")
     return renamed
 
-# %% ../../nbs/735_scoring_files.ipynb #5221e23f
-def _first_unreadable(ranker: Ranker, X: pd.DataFrame, place: str) -> str:
-    """Where the first row of `X` that `ranker` cannot read is, and what is wrong with it."""
+# %% ../../nbs/735_scoring_files.ipynb #352bc8a2
+def _first_unreadable(scorer: Scorer, X: pd.DataFrame, place: str) -> str:
+    """Where the first row of `X` that `scorer` cannot read is, and what is wrong with it."""
 
     def fault(last: int) -> str:
         try:
             with warnings.catch_warnings(action="ignore"):
-                Table.read(X.iloc[: last + 1], ranker.columns_)
+                Table.read(X.iloc[: last + 1], scorer.columns)
         except ValueError as error:
             return f"{place} {X.index[last]}: {error}"
         return ""
@@ -92,26 +93,29 @@ Part = tuple[pd.DataFrame, Array]  # scores, and the tally of their rows
 
 
 def scored(
-    ranker: Ranker, file: TableFile, copy: Sequence[str] = (), n_reasons: int = 0
+    scorer: Scorer, file: TableFile, copy: Sequence[str] = (), n_reasons: int = 0
 ) -> Iterator[Part]:
     """The columns in `copy`, the `score` and any reasons, a block of `file` at a time."""
-    reasons = [f"reason_{n + 1}" for n in range(n_reasons)]
-    renamed = output_names(copy, ["row", "score", "rank", "decile", *reasons])
-    for X, copied in file.chunks(model_kinds(ranker), copy):
+    why = [f"reason_{n + 1}" for n in range(n_reasons)]
+    renamed = output_names(copy, ["row", "score", "rank", "decile", *why])
+    for X, copied in file.chunks(model_kinds(scorer), copy):
         try:
-            scores, tally = ranker._score_piece(X)
+            scores, tally = scorer.score_piece(X)
         except ValueError as error:
-            raise ValueError(_first_unreadable(ranker, X, file.place) or error) from error
-        note_respelt_levels(ranker.columns_, X)
+            raise ValueError(_first_unreadable(scorer, X, file.place) or error) from error
+        note_respelt_levels(scorer.columns, X)
         piece = copied.rename(columns=renamed).assign(score=scores)
-        yield piece.assign(**ranker.reasons(X, n_reasons) if reasons else {}), tally
+        yield (
+            piece.assign(**reasons(scorer.card, scorer.columns, X, n_reasons) if why else {}),
+            tally,
+        )
 
 
-def watching_drift(ranker: Ranker, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
+def watching_drift(scorer: Scorer, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
     """The scores of `parts`. After the last, warn of the columns that have moved."""
     total = None
     for piece, tally in parts:
         total = tally if total is None else total + tally
         yield piece
     if total is not None:
-        ranker._warn_of_drift(total)
+        scorer.warn_of_drift(total)
