@@ -23,6 +23,7 @@ class TableEstimator(BaseEstimator):
     """The base of estimators that take raw tables. `columns_` holds the types of the last fit."""
 
     columns_: list[Column]
+    _lean = False  # whether the estimator can fit on a lean table
 
     def _learn_table(self, X: Any, rows: Array | None = None) -> Table:
         """Decide the types of `X`, from `rows` alone if given, and remember them."""
@@ -36,7 +37,8 @@ class TableEstimator(BaseEstimator):
         dropped = select_columns(names, getattr(self, "drop", None), "drop")
         coded = select_columns(names, getattr(self, "categorical", None), "categorical")
         frame = frame.drop(columns=list(dropped)) if dropped else frame
-        table = Table.learn(frame if rows is None else frame.iloc[rows], list(coded - dropped))
+        frame = frame if rows is None else frame.iloc[rows]
+        table = Table.learn(frame, list(coded - dropped), self._lean)
         self.columns_ = table.columns
         return table
 

@@ -36,19 +36,28 @@ Folds: TypeAlias = list[tuple[Array, Array]]
 
 def inner_folds(cv: Any, y: Array, groups: Array | None = None, random_state: Any = 0) -> Folds:
     """Pairs of training rows and held-out rows, for class numbers `y`."""
+    rows = np.arange(len(y), dtype=np.uint32)
     if isinstance(cv, int | np.integer):
         if cv < 2:
             raise ValueError(f"cv must be at least 2, not {cv}.")
         fold = deal(y, groups, int(cv), random_state)
-        splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(cv)]
+        splits = [(fold != k, fold == k) for k in range(cv)]
     else:
         from sklearn.model_selection import check_cv
 
         extra = {} if groups is None else {"groups": groups}
         splits = list(check_cv(cv, y, classifier=True).split(np.zeros(len(y)), y, **extra))
-    return [
-        (np.asarray(train), np.asarray(test)) for train, test in splits if len(train) and len(test)
-    ]
+    folds = [(_picked(rows, train), _picked(rows, test)) for train, test in splits]
+    return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def _picked(rows: Array, selection: Any) -> Array:
+    try:
+        return rows[np.asarray(selection)] if len(selection) else rows[:0]
+    except IndexError as error:
+        raise ValueError(
+            f"cv must list positions among the {len(rows):,} rows: {error}."
+        ) from error
 
 # %% ../../nbs/135_folds.ipynb #39e2ccf8
 @dataclass
@@ -72,6 +81,7 @@ class Sample:
     def folds(self, cv: Any, random_state: Any = 0) -> Folds:
         """The `inner_folds` of this sample."""
         if self.kept is not None and not hasattr(cv, "split") and np.iterable(cv):
-            kept, place = self.kept, np.cumsum(self.kept) - 1
-            cv = [tuple(place[rows][kept[rows]] for rows in split) for split in cv]
+            place = np.where(self.kept, np.cumsum(self.kept) - 1, -1)
+            moved = [[_picked(place, rows) for rows in split] for split in cv]
+            cv = [tuple(rows[rows >= 0] for rows in split) for split in moved]
         return inner_folds(cv, self.y, self.groups, random_state)

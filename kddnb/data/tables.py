@@ -24,7 +24,7 @@ MAX_COLUMNS = 100_000
 def as_frame(X: Any) -> pd.DataFrame:
     """A pandas or polars frame, or an array, as a DataFrame with distinct text names."""
     if type(X).__module__.startswith("polars") and hasattr(X, "get_columns"):
-        X = pd.DataFrame({cells.name: _from_polars(cells) for cells in X.get_columns()})
+        X = pd.DataFrame({cells.name: _from_polars(cells) for cells in X.get_columns()}, copy=False)
     elif not isinstance(X, pd.DataFrame):
         from sklearn.utils import check_array  # slow to import, and a DataFrame does not need it
 
@@ -65,6 +65,15 @@ def select_columns(names: Sequence[str], selection: Selection, purpose: str) -> 
             raise ValueError(f"{purpose} names the column {item!r}, which is not in the table.")
     return chosen
 
+# %% ../../nbs/125_tables.ipynb #bebcb375
+def _least_memory(column: Column, cells: pd.Series, values: Array) -> Array:
+    if column.kind == "category":
+        return values.astype(np.min_scalar_type(len(column.levels) + 1))
+    if not (isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf"):
+        return values
+    own = cells.to_numpy()
+    return values if np.may_share_memory(own, values) or np.isinf(own).any() else own
+
 # %% ../../nbs/125_tables.ipynb #46a78eb1
 @dataclass
 class Table:
@@ -74,16 +83,20 @@ class Table:
     values: list[Array]
 
     @staticmethod
-    def learn(X: Any, categorical: Selection = None) -> "Table":
-        """Decide the type of each column of `X`."""
+    def learn(X: Any, categorical: Selection = None, lean: bool = False) -> "Table":
+        """Decide the type of each column of `X`. A `lean` table must be read through `cells`."""
         frame = as_frame(X)
         if 0 in frame.shape:
             raise ValueError(
                 f"The table is empty: it has no {'columns' if len(frame) else 'rows'}."
             )
         coded = select_columns(list(frame.columns), categorical, "categorical")
-        learnt = [learn_column(name, cells, name in coded) for name, cells in frame.items()]
-        return Table([column for column, _ in learnt], [values for _, values in learnt])
+        table = Table([], [])
+        for name, cells in frame.items():
+            column, values = learn_column(name, cells, name in coded)
+            table.columns.append(column)
+            table.values.append(_least_memory(column, cells, values) if lean else values)
+        return table
 
     @staticmethod
     def read(X: Any, columns: list[Column]) -> "Table":
@@ -97,6 +110,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.values[0])
+
+    def cells(self, j: int) -> Array:
+        """Column `j` as the kernels take it: doubles or int32 codes, side by side in memory."""
+        coded = self.columns[j].kind == "category"
+        return np.ascontiguousarray(self.values[j], np.int32 if coded else float)
 
     def take(self, rows: Array | slice) -> "Table":
         """Some of the rows, with the same types."""

@@ -5,19 +5,23 @@
 # %% auto #0
 __all__ = ['Recipe', 'group_discount', 'fit_scorecard']
 
-# %% ../../nbs/540_fitting.ipynb #b0a6d3e5
+# %% ../../nbs/540_fitting.ipynb #704bbb18
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from itertools import chain
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from .._runtime import Array, thread_map
 from ..data.folds import Folds, Sample, deal
+from ..data.sampling import enough_rows
 from .scorecard import Scorecard, without_unused
 from ..features.views import Training, View, column_views, lookup_views
 from ..metrics.auc import auc
-from ..models.additive import Grids, fit_additive, fit_pilot
+from ..models.additive import Grids, add_effects, fit_additive, fit_pilot
 from ..models.forest import Tree, fit_forest
 from kddnb.models.pairs import (
     MAX_PAIRS,
@@ -52,10 +56,9 @@ def group_discount(y: Array, groups: Array) -> Array:
     products, own = (sums**2 - squares)[sizes > 1] / (m * (m - 1)), squares[sizes > 1] / m
     return sizes[groups] ** -np.clip(products.sum() / max(own.sum(), 1e-300), 0, 1)
 
-# %% ../../nbs/540_fitting.ipynb #efe77026
-def _masses(grids: Grids, weights: Array) -> list[Array]:
-    sizes = zip(grids.cells, np.diff(grids.offsets), grids.widths)
-    return [np.bincount(cells, weights, size).reshape(-1, width) for cells, size, width in sizes]
+# %% ../../nbs/540_fitting.ipynb #c9b6d16a
+def _masses(effects: list[Effect], codes: Array, weights: Array) -> list[Array]:
+    return [np.bincount(e.cells(codes), weights, prod(e.shape)).reshape(e.shape) for e in effects]
 
 
 def _strength(table: Array, mass: Array) -> float:
@@ -65,96 +68,146 @@ def _strength(table: Array, mass: Array) -> float:
     )
 
 
+def _pilot(
+    training: Training, views: list[View], codes: Array, rows: Array, seed: int
+) -> tuple[list[int], Array]:
+    """The views, strongest first, and every row's log-odds, from a quick fit on `rows`."""
+    y, weights, effects = training.y[rows], training.weights[rows], main_effects(views)
+    grids = as_grids(effects, views, codes if len(rows) == len(training.y) else codes.take(rows, 1))
+    start, tables = fit_pilot(grids, y, weights, seed)
+    masses = _masses(effects, grids.codes, weights)
+    strengths = list(map(_strength, np.split(tables, grids.offsets[1:-1]), masses))
+    scores = np.full(len(training.y), start)
+    add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, scores)
+    return sorted(range(len(views)), key=lambda v: -strengths[v]), scores
+
+
+def _residuals(scores: Array, y: Array, weights: Array) -> tuple[Array, Array]:
+    p = expit(scores)
+    return weights * (y - p), weights * p * (1 - p)
+
+# %% ../../nbs/540_fitting.ipynb #a598018d
+def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], Array]:
+    codes = np.array([bins for _, bins in found], np.uint8)
+    return [view for view, _ in found], codes.reshape(len(found), n_rows)
+
+
+def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
+    columns = range(len(training.table.columns))
+    found = chain(*thread_map(partial(column_views, training), columns, training.n_jobs))
+    kept = [pair for pair in found if levels or pair[0].kind not in ("rate", "count")]
+    return _stacked(kept, len(training.y))
+
+
 def _choose_effects(
     training: Training, recipe: Recipe, seed: int
-) -> tuple[list[View], list[Array], list[Effect]]:
-    table, y, weights, _ = training
-    per_column = thread_map(lambda j: column_views(training, j), range(len(table.columns)))
-    found = [
-        pair
-        for own in per_column
-        for pair in own
-        if recipe.levels or pair[0].kind not in ("rate", "count")
-    ]
-    views, codes = [view for view, _ in found], [bins for _, bins in found]
+) -> tuple[list[View], Array, list[Effect]]:
+    _, y, weights, _ = training
+    views, codes = _plain_views(training, recipe.levels)
     if not (recipe.codes or recipe.pairs):
         return views, codes, main_effects(views)
+    rows, offset = enough_rows(y, seed)
+    strongest, scores = _pilot(training, views, codes, rows, seed)
 
-    grids = as_grids(main_effects(views), views, codes, len(y))
-    tables, scores = fit_pilot(grids, y, weights, seed)
-    strengths = list(map(_strength, np.split(tables, grids.offsets[1:-1]), _masses(grids, weights)))
-    strongest = sorted(range(len(views)), key=lambda v: -strengths[v])
-    p = expit(scores)
-    residuals = np.column_stack([weights * (y - p), weights * p * (1 - p)])
+    keyed, n_plain = [], len(views)
+    if recipe.codes:
+        columns = list(dict.fromkeys(views[v].columns[0] for v in strongest))
+        keyed = find_codes(training, columns, *_residuals(scores - offset, y, weights))
+    if found := list(chain(*thread_map(partial(lookup_views, training), keyed, training.n_jobs))):
+        views, codes = _stacked([*zip(views, codes), *found], len(y))
+    if not recipe.pairs:
+        return views, codes, main_effects(views)
 
-    columns = list(dict.fromkeys(views[v].columns[0] for v in strongest))
-    keyed = find_codes(training, columns, residuals) if recipe.codes else []
-    found = [
-        pair for own in thread_map(lambda key: lookup_views(training, key), keyed) for pair in own
-    ]
-    numbers = [
-        len(views) + i
-        for i, (view, _) in enumerate(found)
-        if view.kind == "rate" and len(view.columns) == 1
-    ]
-    views, codes = views + [view for view, _ in found], codes + [bins for _, bins in found]
-
-    candidates = strongest[:20] + numbers[:4]  # two columns may matter only together
-    pairs = find_pairs(candidates, views, codes, weights, residuals) if recipe.pairs else []
+    rates = [v for v in range(n_plain, len(views)) if views[v].kind == "rate"]
+    numbers = [v for v in rates if len(views[v].columns) == 1]
+    candidates = {v: codes[v][rows] for v in strongest[:20] + numbers[:4]}
+    residuals = np.column_stack(_residuals(scores[rows], y[rows], weights[rows]))
+    pairs = find_pairs(candidates, views, weights[rows], residuals)
     room = MAX_PAIRS - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
 
-# %% ../../nbs/540_fitting.ipynb #4edb9689
-def _fit_readable(
-    training: Training,
-    views: list[View],
-    codes: list[Array],
-    effects: list[Effect],
-    folds: Folds,
-    split: bool,
-    seed: int,
-) -> tuple[Scorecard, Array, list[float]]:
-    """A scorecard, the scores of the held-out rows, and the strength of each view."""
-    _, y, weights, _ = training
-    grids = as_grids(effects, views, codes, len(y))
-    fit, masses = fit_additive(grids, y, weights, folds, seed), _masses(grids, weights)
-    tables = [
-        fit.tables[:, start : start + mass.size].reshape(-1, *mass.shape)
-        for start, mass in zip(grids.offsets, masses)
-    ]
+# %% ../../nbs/540_fitting.ipynb #36e186f4
+class _Held(NamedTuple):
+    """Enough of the held-out rows."""
+
+    places: Array  # among the folds' held-out rows, end to end
+    rows: Array  # in the table
+    folds: Array  # the fold that held each out
+    offset: float  # how much higher their log-odds are than the table's
+
+
+def _enough_held(y: Array, folds: Folds, seed: int) -> _Held:
+    rows = np.concatenate([test for _, test in folds])
+    places, offset = enough_rows(y[rows], seed)
+    ends = np.cumsum([len(test) for _, test in folds])
+    return _Held(places, rows[places], np.searchsorted(ends, places, "right"), offset)
+
+
+class _Curves(NamedTuple):
+    """The additive model, before its segments."""
+
+    tables: list[Array]  # per effect, as (folds, rows, columns)
+    strengths: list[float]  # per effect
+    centre: float  # the log-odds that the effects are added to
+    scores: Array  # of the rows in `_Held`
+
+
+def _fit_curves(
+    training: Training, grids: Grids, effects: list[Effect], folds: Folds, held: _Held, seed: int
+) -> _Curves:
+    fit = fit_additive(grids, training.y, training.weights, folds, seed)
+    masses = _masses(effects, grids.codes, training.weights)
+    parts = np.split(fit.tables, grids.offsets[1:-1], axis=1)
+    tables = [part.reshape(-1, *effect.shape) for effect, part in zip(effects, parts)]
     centre = fit.start + purify(effects, tables, masses).mean()
     for effect, table in zip(effects, tables):
         effect.table = table.mean(axis=0)
     strengths = [_strength(effect.table, mass) for effect, mass in zip(effects, masses)]
-    strongest = [
-        e for e in np.argsort(np.negative(strengths), kind="stable").tolist() if strengths[e] > 0
-    ]
+    return _Curves(tables, strengths, centre, fit.held_out[held.places])
 
-    owners = {
-        e: frozenset(j for v in effects[e].views for j in views[v].columns) for e in strongest
-    }
-    chosen = list(dict.fromkeys(owners.values()))[: 12 * split]
-    held = np.concatenate([test for _, test in folds])
-    Z, shares = np.zeros((len(held), len(chosen) + 2)), np.zeros((len(chosen) + 2, len(effects)))
-    Z[:, -2], Z[:, -1], shares[-2] = fit.held_out - centre, 1, 1
+# %% ../../nbs/540_fitting.ipynb #e97e19a4
+def _contributions(
+    curves: _Curves, owners: dict[int, Any], effects: list[Effect], codes: Array, held: _Held
+) -> tuple[Array, Array]:
+    """The held-out terms of a formula, and which effects make up each. `owners` names the terms."""
+    chosen = list(dict.fromkeys(owners.values()))[:12]
+    Z = np.zeros((len(held.rows), len(chosen) + 2))
+    shares = np.zeros((len(chosen) + 2, len(effects)))
+    Z[:, -2], Z[:, -1], shares[-2] = curves.scores - curves.centre, 1, 1
     for e, c in ((e, chosen.index(owner)) for e, owner in owners.items() if owner in chosen):
-        Z[:, c] += np.concatenate(
-            [own.take(grids.cells[e, test]) for own, (_, test) in zip(tables[e], folds)]
-        )
+        tables = curves.tables[e].reshape(len(curves.tables[e]), -1)
+        Z[:, c] += tables[held.folds, effects[e].cells(codes)[held.rows]]
         shares[c, e] = 1
+    return Z, shares
+
+# %% ../../nbs/540_fitting.ipynb #e9f36a44
+def _fit_segments(
+    training: Training,
+    views: list[View],
+    codes: Array,
+    effects: list[Effect],
+    curves: _Curves,
+    held: _Held,
+    split: bool,
+) -> tuple[Scorecard, Array]:
+    """A scorecard, and the scores of the held-out rows."""
+    _, y, weights, _ = training
+    order = np.argsort(np.negative(curves.strengths), kind="stable").tolist()
+    strongest = [e for e in order if split and curves.strengths[e] > 0]
+    owners = {e: frozenset(chain(*(views[v].columns for v in effects[e].views))) for e in strongest}
+    Z, shares = _contributions(curves, owners, effects, codes, held)
 
     plain = [e for e in strongest if e < len(views) and views[e].kind not in ("rate", "count")]
-    merges = {v: merge_bins(codes[v], views[v].n_bins, weights, 9) for v in plain[: 15 * split]}
-    bins = np.array([merge[codes[v][held]] for v, merge in merges.items()], np.uint8).reshape(
-        -1, len(held)
+    merges = {v: merge_bins(codes[v], views[v].n_bins, weights, 9) for v in plain[:15]}
+    bins = np.array([merge[codes[v][held.rows]] for v, merge in merges.items()], np.uint8)
+    start = np.append(np.zeros(len(shares) - 2), [1, curves.centre + held.offset])
+    penalty = np.append(np.full(len(shares) - 1, 30.0), 1)
+    nodes, formulas, members = grow_segments(
+        Z, y[held.rows], weights[held.rows], start, penalty, bins.reshape(-1, len(Z))
     )
-    start, penalty = (
-        np.append(np.zeros(len(chosen)), [1, centre]),
-        np.append(np.full(len(chosen) + 1, 30.0), 1),
-    )
-    nodes, formulas, members = grow_segments(Z, y[held], weights[held], start, penalty, bins)
+    formulas[:, -1] -= held.offset
 
-    scores = np.empty(len(held))
+    scores = np.empty(len(Z))
     for node, formula, rows in zip(nodes, formulas, members):
         if node[LEFT]:  # from the merged bins back to the view's own
             v, merge = list(merges.items())[node[COLUMN]]
@@ -163,7 +216,7 @@ def _fit_readable(
             scores[rows] = np.einsum("ij,j->i", Z[rows], formula)
     segments, counts = Tree(nodes, formulas[:, -1].copy()), np.zeros((len(nodes), 2))
     card = Scorecard(views, effects, segments, np.einsum("nc,ce->ne", formulas, shares), counts)
-    return card, scores, strengths[: len(views)]
+    return card, scores
 
 # %% ../../nbs/540_fitting.ipynb #957df4ea
 def _rescale(card: Scorecard, factor: float, shift: float) -> None:
@@ -177,23 +230,23 @@ def _add_trees(
     card: Scorecard,
     scores: Array,
     training: Training,
-    codes: list[Array],
+    codes: Array,
     strengths: list[float],
     folds: Folds,
+    held: _Held,
     seed: int,
 ) -> Array:
     """Blend boosted trees into `card`, and return the new held-out scores."""
     _, y, weights, _ = training
-    used = np.sort(
-        np.argsort(np.negative(strengths), kind="stable")[:500]
-    )  # bounds a wide table's cost
+    order = np.argsort(np.negative(strengths[: len(codes)]), kind="stable")
+    used = np.sort(order[:500])  # bounds a wide table's cost
     n_bins = np.array([card.views[v].n_bins for v in used])
-    forest = fit_forest(np.array([codes[v] for v in used]), n_bins, y, weights, folds, seed)
-    held = np.concatenate([test for _, test in folds])
+    forest = fit_forest(codes[used] if order[500:].size else codes, n_bins, y, weights, folds, seed)
+    of_trees, y, weights = forest.held_out[held.places], y[held.rows], weights[held.rows]
 
     def held_out_auc(share: float) -> float:
-        blend = (share * forest.held_out + (1 - share) * scores).round(9)
-        return round(auc(y[held], blend, weights[held]), 9) if np.ptp(y[held]) else 0.0
+        blend = (share * of_trees + (1 - share) * scores).round(9)
+        return round(auc(y, blend, weights), 9) if np.ptp(y) else 0.0
 
     shares = np.linspace(0, 0.9, 10).tolist()
     share = shares[np.argmax(thread_map(held_out_auc, shares))]
@@ -201,9 +254,16 @@ def _add_trees(
     for nodes, values in forest.trees if share else []:
         nodes[:, COLUMN] = np.append(used, -1)[nodes[:, COLUMN]]
         card.trees.append(Tree(nodes, share * values))
-    return share * forest.held_out + (1 - share) * scores
+    return share * of_trees + (1 - share) * scores
 
-# %% ../../nbs/540_fitting.ipynb #917dcafb
+# %% ../../nbs/540_fitting.ipynb #6c1d9a1f
+def _calibrate(card: Scorecard, scores: Array, y: Array, weights: Array, offset: float) -> None:
+    centre = np.average(scores, weights=weights)
+    Z, start = np.column_stack([scores - centre, np.ones(len(y))]), np.array([1, centre + offset])
+    slope, level = refit(Z, y, weights, start, np.array([10.0, 1]), np.arange(len(y)))
+    _rescale(card, slope, level - offset - slope * centre)
+
+
 def _count_segments(card: Scorecard, training: Training, weights: Array) -> None:
     """Fill in each node's size and positives, and give inner nodes their mean intercept."""
     nodes, values = card.segments
@@ -230,7 +290,8 @@ def fit_scorecard(
 ) -> Scorecard:
     """The scorecard of class number `positive`. `done` is called after each of three stages."""
     y = (sample.y == positive).astype(float)
-    given = sample.weights / min(1, sample.weights.mean())  # the bars count evidence in rows
+    mean = sample.weights.mean()
+    given = sample.weights / mean if mean < 1 else sample.weights  # bars count evidence in rows
     weights = (
         given * group_discount(y, sample.groups)
         if sample.groups is not None and recipe.discount_groups
@@ -244,19 +305,13 @@ def fit_scorecard(
 
     views, codes, effects = _choose_effects(training, recipe, seed)
     done()
-    card, scores, strengths = _fit_readable(
-        training, views, codes, effects, folds, recipe.segments, seed
-    )
+    held = _enough_held(y, folds, seed)
+    curves = _fit_curves(training, as_grids(effects, views, codes), effects, folds, held, seed)
+    card, scores = _fit_segments(training, views, codes, effects, curves, held, recipe.segments)
     done()
     if recipe.trees and views:
-        scores = _add_trees(card, scores, training, codes, strengths, folds, seed)
-    held = np.concatenate([test for _, test in folds])
-    centre = np.average(scores, weights=given[held])
-    Z = np.column_stack([scores - centre, np.ones(len(held))])
-    slope, level = refit(
-        Z, y[held], given[held], np.array([1, centre]), np.array([10.0, 1]), np.arange(len(held))
-    )
-    _rescale(card, slope, level - slope * centre)
+        scores = _add_trees(card, scores, training, codes, curves.strengths, folds, held, seed)
+    _calibrate(card, scores, y[held.rows], given[held.rows], held.offset)
     card = without_unused(card)
     _count_segments(card, training, sample.weights)
     done()

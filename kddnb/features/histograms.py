@@ -51,7 +51,8 @@ def lay_out(codes: Sequence[Array], n_bins: Array) -> Layout:
     starts = np.zeros(len(codes[0]) + 1, dtype=np.uint64)
     skipped = offsets[:-1] + [_count_cells(c, size, starts[1:]) for c, size in zip(codes, n_bins)]
     np.cumsum(starts, out=starts)
-    entries, cursor = np.empty(starts[-1], dtype=np.uint32), starts.copy()
+    entries = np.empty(starts[-1], dtype=np.uint16 if offsets[-1] <= 2**16 else np.uint32)
+    cursor = starts.copy()
     for column, offset, left_out in zip(codes, offsets, skipped):
         _place_cells(column, offset, left_out, cursor, entries)
     return Layout(starts, entries, offsets, skipped)

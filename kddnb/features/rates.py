@@ -12,27 +12,54 @@ import numpy as np
 
 from .._runtime import Array, kernel
 
-# %% ../../nbs/380_level_rates.ipynb #2875481f
+# %% ../../nbs/380_level_rates.ipynb #2b2eb75e
+@kernel
+def _all_but_own(own: Array, totals: Array) -> None:
+    """Replace each part's sums by those of its key's other parts, and add them to `totals`."""
+    before = np.empty(own.shape[1])
+    for key in range(len(totals)):
+        for side in range(2):
+            for part in range(len(before)):
+                before[part] = totals[key, side]
+                totals[key, side] += own[key, part, side]
+            after = 0.0
+            for part in range(len(before) - 1, -1, -1):
+                own[key, part, side], after = before[part] + after, after + own[key, part, side]
+
+# %% ../../nbs/380_level_rates.ipynb #663119d0
+_BATCH = 1024
+
+
+@kernel
+def _by_batch(keys: Array, n_batches: int) -> tuple[Array, Array]:
+    """The rows, batch after batch, and where each batch starts among them."""
+    starts, rows = np.zeros(n_batches + 2, np.int64), np.empty(len(keys), np.uint32)
+    for key in keys:
+        starts[key // _BATCH + 2] += 1
+    for batch in range(n_batches):
+        starts[batch + 2] += starts[batch + 1]
+    for i in range(len(keys)):
+        rows[starts[keys[i] // _BATCH + 1]] = i
+        starts[keys[i] // _BATCH + 1] += 1
+    return rows, starts
+
+
 @kernel
 def other_parts(keys: Array, n_keys: int, parts: Array, a: Array, b: Array) -> tuple[Array, Array]:
     """Sums of `a` and `b`: per row, over its key's rows in other parts; and per key, over all."""
-    totals, own = np.zeros((n_keys, 2)), np.zeros((n_keys, parts.max() + 1, 2))
-    for i in range(len(keys)):
-        own[keys[i], parts[i], 0] += a[i]
-        own[keys[i], parts[i], 1] += b[i]
-    others = np.zeros_like(own)
-    for key in range(n_keys):
-        for side in range(2):
-            for part in range(own.shape[1]):  # the parts before
-                others[key, part, side] = totals[key, side]
-                totals[key, side] += own[key, part, side]
-            after = 0.0
-            for part in range(own.shape[1] - 1, -1, -1):
-                others[key, part, side] += after
-                after += own[key, part, side]
-    per_row = np.empty((len(keys), 2))
-    for i in range(len(keys)):
-        per_row[i, 0], per_row[i, 1] = others[keys[i], parts[i], 0], others[keys[i], parts[i], 1]
+    rows, starts = _by_batch(keys, n_keys // _BATCH + 1)
+    per_row, totals = np.empty((len(keys), 2)), np.zeros((n_keys, 2))
+    own = np.empty((_BATCH, parts.max() + 1, 2))
+    for batch in range(n_keys // _BATCH + 1):
+        first, members = batch * _BATCH, rows[starts[batch] : starts[batch + 1]]
+        own[:] = 0.0
+        for i in members:
+            own[keys[i] - first, parts[i], 0] += a[i]
+            own[keys[i] - first, parts[i], 1] += b[i]
+        _all_but_own(own, totals[first : first + _BATCH])
+        for i in members:
+            for side in range(2):
+                per_row[i, side] = own[keys[i] - first, parts[i], side]
     return per_row, totals
 
 # %% ../../nbs/380_level_rates.ipynb #cba12b2d

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from .._runtime import Array
+from .._runtime import Array, n_threads
 from ..data.columns import Column
 from ..data.tables import Table
 from .binning import MAX_BINS, bin_edges, to_bins
@@ -39,9 +39,9 @@ def row_keys(table: Table, columns: tuple[int, ...]) -> Array:
     """One number per row that stands for its cells: a number itself, with ∞ for a gap, or for
     two categories, first code × (levels of the second + 2) + second code."""
     if len(columns) == 1:
-        return np.nan_to_num(table.values[columns[0]], nan=np.inf)
+        return np.nan_to_num(table.cells(columns[0]), nan=np.inf)
     first, second = columns
-    return table.values[first] * (len(table.columns[second].levels) + 2.0) + table.values[second]
+    return table.cells(first) * (len(table.columns[second].levels) + 2.0) + table.cells(second)
 
 # %% ../../nbs/390_views.ipynb #70f7bfcc
 @dataclass(eq=False)
@@ -59,7 +59,7 @@ class View:
 
     def apply(self, table: Table) -> Array:
         """Each row's bin. Under thresholds, bin 0 holds the missing cells."""
-        cells = table.values[self.columns[0]]
+        cells = table.cells(self.columns[0])
         if self.kind not in LOOKUPS:
             return to_bins(date_part(cells, self.kind), self.edges)
         if len(self.keys) == 0:
@@ -99,6 +99,11 @@ class Training(NamedTuple):
     weights: Array
     parts: Array  # each row's part, for out-of-fold rates
 
+    @property
+    def n_jobs(self) -> int:
+        """How many long columns to work on at once: each needs the memory of about eight."""
+        return min(n_threads(), 1 + len(self.table.columns) // 8 if len(self.y) > 200_000 else 64)
+
     def edges(self, values: Array, max_bins: int = MAX_BINS) -> Array:
         """Bin edges for a number per training row."""
         return bin_edges(values, self.weights if np.ptp(self.weights) else None, max_bins)
@@ -107,7 +112,7 @@ class Training(NamedTuple):
         """Each row's position among the keys of `columns`, and those keys."""
         column = self.table.columns[columns[0]]
         if len(columns) == 1 and column.kind == "category":
-            return self.table.values[columns[0]].astype(np.intp), np.arange(len(column.levels) + 1)
+            return self.table.cells(columns[0]).astype(np.intp), np.arange(len(column.levels) + 1)
         return pd.factorize(row_keys(self.table, columns), sort=True)
 
 
@@ -131,7 +136,7 @@ def lookup_views(training: Training, columns: tuple[int, ...]) -> list[tuple[Vie
 
 # %% ../../nbs/390_views.ipynb #784f7a54
 def _level_view(training: Training, j: int) -> View:
-    codes, weights = training.table.values[j], training.weights
+    codes, weights = training.table.cells(j), training.weights
     size, share = len(training.table.columns[j].levels) + 2, np.average(training.y, weights=weights)
     excess = np.bincount(codes, weights * (training.y - share), size)
     mass = np.bincount(codes, weights, size)
@@ -143,7 +148,7 @@ def _level_view(training: Training, j: int) -> View:
 
 def column_views(training: Training, j: int) -> list[tuple[View, Array]]:
     """The views that column `j` gets by its type, without those that put every row in one bin."""
-    column, cells = training.table.columns[j], training.table.values[j]
+    column, cells = training.table.columns[j], training.table.cells(j)
     if column.kind == "category" and len(column.levels) > 32:
         return lookup_views(training, (j,))
     if column.kind == "category":

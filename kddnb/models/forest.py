@@ -15,6 +15,7 @@ from scipy.special import logit
 
 from .._runtime import Array, kernel, thread_map
 from ..data.folds import Folds
+from ..data.sampling import ENOUGH
 from ..features.histograms import lay_out
 from .additive import log_loss_sum
 from kddnb.models.trees import (
@@ -48,6 +49,23 @@ def add_credits(nodes: Array, values: Array, codes: Array, credits: Array) -> No
             credits[j, i] += values[child] - values[node]
             node = child
 
+# %% ../../nbs/495_boosted_trees.ipynb #81fd366c
+def _draws(
+    rows: Array, y: Array, rng: np.random.Generator, most: int = ENOUGH
+) -> Iterator[tuple[Array, Array]]:
+    """Without end: at most `most` rows of each class, and a factor on each class's weight."""
+    positive = y[rows] == 1
+    runs = np.maximum(np.bincount(positive, minlength=2) / most, 1)
+    while (runs == 1).all():
+        yield rows.astype(np.uint32), runs
+    classes = rows[~positive], rows[positive]
+    while True:  # one row from each run of neighbours, which keeps memory in order
+        places = runs[:, None] * (np.arange(most) + rng.random((2, most)))
+        drawn = [
+            own.take(at[: len(own)].astype(int), mode="clip") for own, at in zip(classes, places)
+        ]
+        yield np.sort(np.concatenate(drawn).astype(np.uint32)), runs / runs.min()
+
 # %% ../../nbs/495_boosted_trees.ipynb #0972bdbb
 _RULES, _RATE, _COLUMN_SHARE, _STRIDE = Rules(31, False, 3.0, 0.3), 0.06, 0.4, 5
 
@@ -62,10 +80,12 @@ class Forest(NamedTuple):
 
 
 @kernel
-def _residuals(scores: Array, y: Array, weights: Array, rows: Array, pairs: Array) -> None:
+def _residuals(
+    scores: Array, y: Array, weights: Array, factors: Array, rows: Array, pairs: Array
+) -> None:
     for i in rows:
-        p = 1 / (1 + np.exp(-scores[i]))
-        pairs[i, 0], pairs[i, 1] = weights[i] * (y[i] - p), weights[i] * max(p * (1 - p), 1e-6)
+        p, weight = 1 / (1 + np.exp(-scores[i])), weights[i] * factors[int(y[i])]
+        pairs[i, 0], pairs[i, 1] = weight * (y[i] - p), weight * max(p * (1 - p), 1e-6)
 
 
 def fit_forest(
@@ -76,25 +96,26 @@ def fit_forest(
     layout, ordered = lay_out(list(codes), n_bins), np.ones(len(codes), bool)
     scores, grown = np.full((len(folds), len(y)), start), [list[Tree]() for _ in folds]
 
-    def boost(k: int) -> Iterator[Tree]:
-        rng, pairs = np.random.default_rng(seed + k), np.empty((len(y), 2))
-        rows = folds[k][0].astype(np.uint32)
-        while True:
-            _residuals(scores[k], y, weights, rows, pairs)
-            columns = np.sort(
-                rng.permutation(len(codes))[: max(3, round(_COLUMN_SHARE * len(codes)))]
-            )
-            nodes, sums = grow_tree(layout, codes, ordered, columns, rows.copy(), pairs, _RULES)
+    rngs = [np.random.default_rng(seed + k) for k in range(len(folds))]
+    draws = [_draws(train, y, rng) for (train, _), rng in zip(folds, rngs)]
+    n_columns = max(3, round(_COLUMN_SHARE * len(codes)))
+
+    def boost(k: int) -> None:
+        pairs = np.empty((len(y), 2))
+        for rows, factors in islice(draws[k], _STRIDE):
+            _residuals(scores[k], y, weights, factors, rows, pairs)
+            columns = np.sort(rngs[k].permutation(len(codes))[:n_columns])
+            nodes, sums = grow_tree(layout, codes, ordered, columns, rows, pairs, _RULES)
             values = _RATE * sums[:, 0] / (sums[:, 1] + _RULES.penalty)
             add_tree(nodes, values, codes, ordered, scores[k])
-            yield Tree(nodes, values / len(folds))
+            grown[k].append(Tree(nodes, values / len(folds)))
 
     def advance(k: int) -> float:
-        grown[k] += islice(boosters[k], _STRIDE)
+        boost(k)
         test = folds[k][1]
         return log_loss_sum(scores[k, test], y[test], weights[test])
 
-    boosters, history, least, best = [boost(k) for k in range(len(folds))], list[float](), np.inf, 0
+    history, least, best = list[float](), np.inf, 0
     while len(history) < min(best + 4, 300):
         history.append(sum(thread_map(advance, range(len(folds)), None if len(y) > 2000 else 1)))
         if history[-1] < least * (1 - 1e-4):

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_PAIRS', 'Effect', 'main_effects', 'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'purify']
 
-# %% ../../nbs/485_pairs.ipynb #7e9dea91
-from collections.abc import Sequence
+# %% ../../nbs/485_pairs.ipynb #e9654026
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -34,7 +33,7 @@ class Effect:
         sizes = [int(merge.max()) + 1 for merge in self.merges]
         return sizes[0], sizes[1] if len(sizes) == 2 else 1
 
-    def cells(self, codes: Sequence[Array] | Array) -> Array:
+    def cells(self, codes: Array) -> Array:
         """Each row's position in the flattened table, from its bins in every view."""
         if len(self.views) == 1:
             return codes[self.views[0]]
@@ -55,14 +54,15 @@ def merge_bins(codes: Array, n_bins: int, weights: Array, most: int) -> Array:
     return to_bins(bins, bin_edges(bins[mass > 0], mass[mass > 0], most - 1))
 
 
-def as_grids(
-    effects: list[Effect], views: list[View], codes: Sequence[Array], n_rows: int
-) -> Grids:
-    """The effects, laid out for boosting."""
-    cells, rising = np.empty((len(effects), n_rows), np.uint16), np.zeros((len(effects), 2), bool)
+def as_grids(effects: list[Effect], views: list[View], codes: Array) -> Grids:
+    """The effects, laid out for boosting. `codes` has a row of bins per view."""
+    read = np.array([(e.views[0], e.views[-1]) for e in effects], dtype=np.int64).reshape(-1, 2)
+    places, rising = np.zeros((len(effects), 2, 256), np.uint16), np.zeros((len(effects), 2), bool)
     for t, effect in enumerate(effects):
-        cells[t] = effect.cells(codes)
-        rising[t, : len(effect.views)] = [views[v].kind == "rate" for v in effect.views]
+        for axis, merge in enumerate(effect.merges):
+            places[t, axis, : len(merge)] = merge
+            rising[t, axis] = views[effect.views[axis]].kind == "rate"
+        places[t, 0] *= effect.shape[1]
     shapes = np.array([effect.shape for effect in effects], dtype=np.int64).reshape(-1, 2)
     factors = {"level": 1.0, "rate": 0.0, "count": 0.0}  # a lone bin of a number is often chance
     spikes = np.array(
@@ -70,18 +70,20 @@ def as_grids(
     )
     ramps = np.array([len(e.views) == 1 and views[e.views[0]].kind != "level" for e in effects])
     offsets = np.append(0, shapes.prod(axis=1).cumsum())
-    return Grids(cells, shapes[:, 1].copy(), offsets, rising, spikes, ramps.astype(bool))
+    return Grids(
+        codes, read, places, shapes[:, 1].copy(), offsets, rising, spikes, ramps.astype(bool)
+    )
 
 # %% ../../nbs/485_pairs.ipynb #a0709369
 MAX_PAIRS = 30
 
 
 def find_pairs(
-    candidates: list[int], views: list[View], codes: Sequence[Array], weights: Array, pairs: Array
+    candidates: dict[int, Array], views: list[View], weights: Array, pairs: Array
 ) -> list[tuple[float, Effect]]:
-    """The pairs of `candidates` worth an effect, best first. `pairs`: residuals and curvatures."""
-    merges = {v: merge_bins(codes[v], views[v].n_bins, weights, 32) for v in candidates}
-    merged = {v: merges[v].take(codes[v]).astype(np.uint16) for v in candidates}
+    """The pairs worth an effect, best first. `candidates`: some views' bins. `pairs`: g and h."""
+    merges = {v: merge_bins(bins, views[v].n_bins, weights, 32) for v, bins in candidates.items()}
+    merged = {v: merges[v].take(bins).astype(np.uint16) for v, bins in candidates.items()}
 
     def score(pair: tuple[int, int]) -> tuple[float, Effect]:
         effect = Effect(pair, [merges[v] for v in pair])
@@ -97,24 +99,32 @@ def find_pairs(
     bar = 8 if sum(gain > 18 for gain, _ in scored) >= 3 else 18
     return [(gain, effect) for gain, effect in scored if gain > bar]
 
-# %% ../../nbs/485_pairs.ipynb #05726657
-def find_codes(training: Training, by_strength: list[int], pairs: Array) -> list[tuple[int, ...]]:
+# %% ../../nbs/485_pairs.ipynb #5e421e87
+def _may_be_a_code(cells: Array) -> bool:
+    """Whether the values are too many for bins to tell apart, and yet repeat."""
+    values = cells[~np.isnan(cells)]
+    values.sort()
+    n_keys = 1 + np.count_nonzero(values[1:] != values[:-1]) + (len(values) < len(cells))
+    return bool(32 < n_keys < 0.7 * len(values))
+
+
+def find_codes(
+    training: Training, by_strength: list[int], residuals: Array, curvatures: Array
+) -> list[tuple[int, ...]]:
     """Numeric columns, and pairs of categories, whose exact values predict the residuals."""
     kinds = [column.kind for column in training.table.columns]
     numbers = [(j,) for j in by_strength if kinds[j] == "number"][:30]
     categories = [j for j in by_strength if kinds[j] == "category"][:10]
-    residuals, curvatures = np.ascontiguousarray(pairs.T)
 
     def score(columns: tuple[int, ...]) -> float:
+        if len(columns) == 1 and not _may_be_a_code(training.table.cells(columns[0])):
+            return 0.0
         positions, keys = pd.factorize(row_keys(training.table, columns))
-        present = len(positions) - np.isinf(keys)[positions].sum()
-        if len(columns) == 1 and not 32 < len(keys) < 0.7 * present:
-            return 0.0  # its bins already tell the values apart, or they hardly repeat
         sums, _ = other_parts(positions, len(keys), training.parts, residuals, curvatures)
         return round(agreement(residuals, curvatures, sums[:, 0] / (sums[:, 1] + 1)), 6)
 
     candidates: list[tuple[int, ...]] = [*numbers, *combinations(categories, 2)]
-    z = np.array(thread_map(score, candidates))
+    z = np.array(thread_map(score, candidates, training.n_jobs))
     return [candidates[i] for i in np.argsort(-z, kind="stable")[:20] if z[i] > 3]
 
 # %% ../../nbs/485_pairs.ipynb #55892f1a

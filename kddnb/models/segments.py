@@ -5,41 +5,56 @@
 # %% auto #0
 __all__ = ['MAX_SEGMENTS', 'refit', 'Segments', 'grow_segments']
 
-# %% ../../nbs/490_segments.ipynb #5b37a375
+# %% ../../nbs/490_segments.ipynb #6f506af9
 from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Array, vector_kernel
+from .._runtime import Array, thread_map, vector_kernel
 from .trees import LEFT
 
-# %% ../../nbs/490_segments.ipynb #8c58457f
+# %% ../../nbs/490_segments.ipynb #1a10dba0
 def _newton_gain(moments: Array, penalty: Array) -> Array:
     """`moments` ends in (m + 1, m): the rows of H, then G."""
     G, H = moments[..., -1, :], moments[..., :-1, :] + np.diag(penalty)
     return (G * np.linalg.solve(H, G[..., None])[..., 0]).sum(axis=-1)
 
-# %% ../../nbs/490_segments.ipynb #aaeafb57
+# %% ../../nbs/490_segments.ipynb #8930a0ae
 @vector_kernel
-def _moments(
+def _half_moments(
     Z: Array, y: Array, weights: Array, formula: Array, bins: Array, rows: Array, n_bins: int
 ) -> Array:
-    """H and G for each bin of each row of `bins`."""
-    m = Z.shape[1]
-    sums, own = np.zeros((len(bins), n_bins, (m + 1) * m)), np.empty((m + 1) * m)
+    """For each bin, the rows of H up to the diagonal and then G, end to end."""
+    m, size = Z.shape[1], Z.shape[1] * (Z.shape[1] + 3) // 2
+    sums, own = np.zeros((len(bins), n_bins, size)), np.empty(size)
     for i in rows:
-        z, score = Z[i], 0.0
+        z, score, cell = Z[i], 0.0, np.uint64(0)
         for a in range(m):
             score += z[a] * formula[a]
         p = 1 / (1 + np.exp(-score))
         for a in range(m + 1):
             factor = weights[i] * (p * (1 - p) * z[a] if a < m else y[i] - p)
-            for b in range(m):
-                own[np.uint64(a * m + b)] = factor * z[b]
+            for b in range(min(a + 1, m)):
+                own[cell] = factor * z[b]
+                cell += np.uint64(1)
         for v in range(len(bins)):
-            for cell in range(len(own)):
-                sums[v, bins[v, i], cell] += own[cell]
-    return sums.reshape(len(bins), n_bins, m + 1, m)
+            target = sums[v, bins[v, i]]
+            for k in range(size):
+                target[k] += own[k]
+    return sums
+
+
+def _moments(
+    Z: Array, y: Array, weights: Array, formula: Array, bins: Array, rows: Array, n_bins: int
+) -> Array:
+    """H and G for each bin of each row of `bins`."""
+    blocks = [rows[start : start + 16_384] for start in range(0, max(len(rows), 1), 16_384)]
+    halves = thread_map(
+        lambda own: _half_moments(Z, y, weights, formula, bins, own, n_bins), blocks
+    )
+    a, b = np.indices((Z.shape[1] + 1, Z.shape[1]))
+    low, high = np.minimum(a, b), np.maximum(a, b)
+    return np.sum(halves, axis=0)[..., high * (high + 1) // 2 + low]
 
 
 def refit(Z: Array, y: Array, weights: Array, start: Array, penalty: Array, rows: Array) -> Array:
@@ -55,7 +70,7 @@ def refit(Z: Array, y: Array, weights: Array, start: Array, penalty: Array, rows
             break
     return formula
 
-# %% ../../nbs/490_segments.ipynb #8d4322c0
+# %% ../../nbs/490_segments.ipynb #33a69649
 MAX_SEGMENTS = 16
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLUMN', 'CUT', 'MISSING_LEFT', 'LEFT', 'Rules', 'goes_left', 'grow_tree', 'add_tree']
 
-# %% ../../nbs/450_trees.ipynb #ba163adf
+# %% ../../nbs/450_trees.ipynb #6f506af9
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from .._runtime import Array, kernel
 from ..features.histograms import Layout, fill_histogram
 
-# %% ../../nbs/450_trees.ipynb #d0e90991
+# %% ../../nbs/450_trees.ipynb #8c2191a9
 class Rules(NamedTuple):
     """How a tree is grown."""
 
@@ -31,7 +31,7 @@ def _worth(a: float, b: float, rules: Rules) -> float:
         return -2 * np.sqrt(a * b) if min(a, b) > rules.min_weight else 0.0
     return a * a / (b + rules.penalty)
 
-# %% ../../nbs/450_trees.ipynb #5f97b94c
+# %% ../../nbs/450_trees.ipynb #34b78eb7
 @kernel
 def _best_cut(
     sums: Array, offsets: Array, ordered: Array, columns: Array, A: float, B: float, rules: Rules
@@ -64,7 +64,7 @@ def goes_left(code: int, cut: int, missing_left: int, ordered: bool) -> bool:
         return code == cut
     return (code <= cut) & ((code != 0) | (missing_left != 0))
 
-# %% ../../nbs/450_trees.ipynb #a460100a
+# %% ../../nbs/450_trees.ipynb #0c8ada25
 COLUMN, CUT, MISSING_LEFT, LEFT = 0, 1, 2, 3
 
 
@@ -89,7 +89,7 @@ def _subtract(whole: Array, part: Array) -> None:
         whole[b, 0] -= part[b, 0]
         whole[b, 1] -= part[b, 1]
 
-# %% ../../nbs/450_trees.ipynb #c4f2771f
+# %% ../../nbs/450_trees.ipynb #ea582ea3
 @kernel
 def grow_tree(
     layout: Layout,
@@ -156,30 +156,26 @@ def grow_tree(
             nodes[node, COLUMN], nodes[node, CUT], nodes[node, MISSING_LEFT] = -1, 0, 0
     return nodes[:n_nodes], totals[:n_nodes]
 
-# %% ../../nbs/450_trees.ipynb #fdeda748
+# %% ../../nbs/450_trees.ipynb #8c12cf1f
+_BLOCK = 16_384  # rows at a time, few enough to stay in the processor's cache
+
+
 @kernel
 def add_tree(nodes: Array, values: Array, codes: Array, ordered: Array, scores: Array) -> None:
     """Add to each row's score the value of its leaf. `codes` has a row per column."""
-    rows, spare = np.empty(len(scores), np.uint32), np.empty(len(scores), np.uint32)
-    for i in range(len(rows)):
-        rows[i] = i
+    rows, spare = np.empty(_BLOCK, np.uint32), np.empty(_BLOCK, np.uint32)
     spans = np.zeros((len(nodes), 2), np.int64)
-    spans[0, 1] = len(rows)
-    for node in range(len(nodes)):
-        start, stop, j, left = (
-            spans[node, 0],
-            spans[node, 1],
-            nodes[node, COLUMN],
-            nodes[node, LEFT],
-        )
-        if j < 0:
-            for row in rows[start:stop]:
-                scores[row] += values[node]
-        else:
-            middle = start + _partition(rows[start:stop], codes[j], nodes[node], ordered[j], spare)
-            spans[left, 0], spans[left, 1], spans[left + 1, 0], spans[left + 1, 1] = (
-                start,
-                middle,
-                middle,
-                stop,
-            )
+    for first in range(0, len(scores), _BLOCK):
+        spans[0, 1] = min(_BLOCK, len(scores) - first)
+        for i in range(spans[0, 1]):
+            rows[i] = first + i
+        for node in range(len(nodes)):
+            start, stop = spans[node, 0], spans[node, 1]
+            j, left, own = nodes[node, COLUMN], nodes[node, LEFT], rows[start:stop]
+            if j < 0:
+                for row in own:
+                    scores[row] += values[node]
+            else:
+                middle = start + _partition(own, codes[j], nodes[node], ordered[j], spare)
+                spans[left, 0], spans[left, 1] = start, middle
+                spans[left + 1, 0], spans[left + 1, 1] = middle, stop

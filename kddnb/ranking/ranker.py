@@ -43,6 +43,8 @@ PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True)}
 
 
 class _Fitting(TableClassifier):
+    _lean = True
+
     def __init__(
         self,
         preset: str = "readable",

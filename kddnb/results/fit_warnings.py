@@ -31,7 +31,7 @@ def _is_id(column: Column, cells: Array, rows: Array) -> bool:
         return len(column.levels) > min(0.9 * len(cells), max(1_000, len(cells) / 2))
     if (cells[:20] % 1 != 0).any() or len(set(cells[:20])) < 20:  # most columns stop here
         return False
-    some = cells[rows]
+    some = cells[rows].astype(float)
     if (some % 1 != 0).any() or len(np.unique(some)) < 0.99 * len(some):
         return False
     steps, width = np.diff(some), 2 * np.ptp(np.quantile(some, [0.25, 0.75]))
@@ -75,7 +75,7 @@ def _giveaways(sample: Sample, y: Array, strongest: list[int], target: str) -> I
         return
     for j in strongest[:10]:
         column = sample.table.columns[j]
-        if (area := _auc_alone(column, sample.table.values[j][rows], y[rows], learn)) > 0.95:
+        if (area := _auc_alone(column, sample.table.cells(j)[rows], y[rows], learn)) > 0.95:
             yield (
                 f"Column {column.name!r} alone nearly gives {target} away (AUC {area:.3f}). If it "
                 "is only known after the outcome, drop it (drop=, or --drop)."

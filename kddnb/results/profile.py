@@ -54,7 +54,7 @@ def buckets(column: Column, marks: Array, cells: Array) -> Array:
 
 # %% ../../nbs/620_profile.ipynb #3f57d1e5
 def _level_spread(sample: Sample, j: int) -> Spread:
-    column, codes = sample.table.columns[j], sample.table.values[j]
+    column, codes = sample.table.columns[j], sample.table.cells(j)
     mass = np.bincount(codes, sample.weights, len(column.levels) + 1) / sample.weights.sum()
     marks = 1.0 + np.argsort(-mass[1:].round(12), kind="stable")[: OTHER - 1]
     owners = np.arange(len(codes)) if sample.groups is None else sample.groups
@@ -66,7 +66,7 @@ def _level_spread(sample: Sample, j: int) -> Spread:
 
 
 def _number_spread(sample: Sample, j: int) -> Spread:
-    cells, weights = sample.table.values[j], sample.weights
+    cells, weights = sample.table.cells(j), sample.weights
     present = np.flatnonzero(~np.isnan(cells))
     rows = present[some_rows(len(present))]
     distinct, mass = value_weights(cells[rows], weights[rows])
@@ -80,7 +80,7 @@ def _number_spread(sample: Sample, j: int) -> Spread:
 def row_hashes(table: Table) -> Array:
     """A 52-bit number per row. Rows that the model reads alike get the same one."""
     hashes = np.zeros(len(table), np.uint64)
-    for cells in table.values:
+    for cells in map(table.cells, range(len(table.columns))):
         hashes ^= (np.fmin(cells, np.inf) + 0.0).view(np.uint64)  # one NaN, and one zero
         for _ in range(2):
             hashes ^= hashes >> np.uint64(32)
