@@ -110,3 +110,16 @@ def test_two_columns_that_matter_only_together_are_found():
     X = pd.DataFrame({"a": [0, 0, 1, 1] * 250, "b": list("uvuv") * 250})
     y = (X["a"] == 1) ^ (X["b"] == "v")
     assert auc(y, Ranker().fit(X, y).decision_function(X)) == 1
+
+
+@pytest.mark.parametrize("weights", [None, [0] + [1] * 199])
+def test_listed_folds_may_be_masks_but_not_rows_that_are_absent(weights, customers):
+    X, y = customers.data[:200], customers.target[:200]
+    mask = np.arange(200) < 150
+    by_mask, by_place = (
+        Ranker(cv=[split]).fit(X, y, weights).decision_function(X)
+        for split in [(mask, ~mask), (range(150), range(150, 200))]
+    )
+    assert np.array_equal(by_mask, by_place)
+    with pytest.raises(ValueError, match="cv must list positions among the 200 rows"):
+        Ranker(cv=[(range(150), range(150, 201))]).fit(X, y, weights)

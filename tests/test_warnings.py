@@ -140,7 +140,9 @@ def test_a_moved_column_is_named(ranker, name, change, words):
 
 def test_a_sorted_file_is_judged_whole(ranker):
     new = make_customers(14_000, 1).data.sort_values("tenure")
-    scores, tallies = zip(*(ranker._scorer.score_piece(new[rows]) for rows in np.s_[:12_000, 12_000:]))
+    scores, tallies = zip(
+        *(ranker._scorer.score_piece(new[rows]) for rows in np.s_[:12_000, 12_000:])
+    )
     assert pd.Series(np.concatenate(scores), new.index).equals(ranker.rank(new)["score"])
     assert given(lambda: ranker._scorer.warn_of_drift(sum(tallies))) == []
     assert len(given(lambda: ranker._scorer.warn_of_drift(tallies[1]))) == 1

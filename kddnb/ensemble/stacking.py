@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['out_of_fold_votes', 'StackedLMTClassifier']
 
-# %% ../../nbs/520_stacking.ipynb #f7b7cdc4
+# %% ../../nbs/520_stacking.ipynb #fce597de
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +22,7 @@ from ..models.base import TableClassifier
 from ..models.lmt import LogisticModelTreeClassifier
 from ..models.stumps import BoostedStumpsClassifier
 
-# %% ../../nbs/520_stacking.ipynb #6bab4e66
+# %% ../../nbs/520_stacking.ipynb #1fbfd9d6
 def out_of_fold_votes(stumps: BoostedStumpsClassifier, sample: Sample, folds: Folds) -> Array:
     """Each row's vote sums from stumps fitted without it; NaN if no fold holds it out."""
 
@@ -32,18 +32,19 @@ def out_of_fold_votes(stumps: BoostedStumpsClassifier, sample: Sample, folds: Fo
         return model._decision(sample.table.take(fold[1])).reshape(len(fold[1]), -1)
 
     votes = np.full((len(sample.y), 1 if sample.n_classes == 2 else sample.n_classes), np.nan)
-    for (_, test), scores in zip(folds, thread_map(held_out, folds)):
+    small = len(sample.y) * len(sample.table.columns) < 10**7  # each fold copies its rows
+    for (_, test), scores in zip(
+        folds, thread_map(held_out, folds) if small else map(held_out, folds)
+    ):
         votes[test] = scores
     return votes
 
-# %% ../../nbs/520_stacking.ipynb #0a077d66
+# %% ../../nbs/520_stacking.ipynb #8f915c85
 def _filled(table: Table, fills: list[float]) -> Table:
-    values = [
-        np.where(cells == 0, int(fill), cells)
-        if column.kind == "category"
-        else np.where(np.isnan(cells), fill, cells)
-        for column, cells, fill in zip(table.columns, table.values, fills)
-    ]
+    values = []
+    for column, cells, fill in zip(table.columns, table.values, fills):
+        gaps = cells == 0 if column.kind == "category" else np.isnan(cells)
+        values.append(np.where(gaps, cells.dtype.type(fill), cells) if gaps.any() else cells)
     return Table(table.columns, values)
 
 
@@ -57,7 +58,7 @@ def _for_imputer(table: Table) -> pd.DataFrame:
         )
     return pd.DataFrame(cells)
 
-# %% ../../nbs/520_stacking.ipynb #41aca901
+# %% ../../nbs/520_stacking.ipynb #0e6c5117
 class StackedLMTClassifier(TableClassifier):
     """A logistic model tree on the imputed table and the out-of-fold scores of boosted stumps.
 

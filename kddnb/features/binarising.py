@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SparseBinarizer']
 
-# %% ../../nbs/355_binarising.ipynb #c2f7b9f6
+# %% ../../nbs/355_binarising.ipynb #f2da2ace
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from ..data.tables import Selection
 from .design import Term, design_matrix, learn_terms
 from .transformers import Feature, TableTransformer
 
-# %% ../../nbs/355_binarising.ipynb #69c288be
+# %% ../../nbs/355_binarising.ipynb #e1768dc1
 class SparseBinarizer(TableTransformer):
     """Turn a table into a sparse matrix: numbers, missing flags and an indicator per level.
 
@@ -55,5 +55,4 @@ class SparseBinarizer(TableTransformer):
         """The matrix for the rows of `X`."""
         check_is_fitted(self, "columns_")
         matrix = design_matrix(self._terms, self._read_table(X)).tocsr()
-        matrix.eliminate_zeros()
         return matrix if self.sparse_output else matrix.toarray()

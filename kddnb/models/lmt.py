@@ -5,15 +5,14 @@
 # %% auto #0
 __all__ = ['Node', 'LogisticModelTreeClassifier']
 
-# %% ../../nbs/440_model_trees.ipynb #a108eac9
-from collections.abc import Iterator
+# %% ../../nbs/440_model_trees.ipynb #41e6e227
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 from scipy.special import log_softmax
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,7 +21,8 @@ from ..data.columns import Column
 from ..data.folds import Folds, Sample
 from ..data.tables import Selection, Table
 from ..features.binning import bin_table
-from ..features.design import design_matrix, learn_terms, take_rows
+from ..features.compact import Plan, make_design, plan_design
+from ..features.design import learn_terms
 from ..features.histograms import lay_out
 from ..metrics.auc import auc
 from .auc_split import Split, best_split
@@ -68,35 +68,35 @@ def _grow(
     layout = lay_out(binned.codes, binned.n_bins)
     by_class = (sample.y[:, None] == np.arange(sample.n_classes)) * sample.weights[:, None]
 
-    def grow(rows: Array, depth: int) -> Node:
-        node = Node(np.bincount(sample.y[rows], sample.weights[rows], sample.n_classes))
+    def segment(rows: Array) -> Node:
+        return Node(np.bincount(sample.y[rows], sample.weights[rows], sample.n_classes))
+
+    root = segment(everyone := np.arange(len(sample.y)))
+    waiting = [(root, everyone, 0)]
+    while waiting:
+        node, rows, depth = waiting.pop()
         if depth < max_depth and node.class_weights.sum() >= min_split - 1e-9:
             node.split = best_split(binned, layout, by_class, rows, criterion, min_leaf)
         if node.split is not None:
             left = node.split.goes_left(sample.table, rows)
-            node.children = [grow(rows[left], depth + 1), grow(rows[~left], depth + 1)]
-        return node
+            for share in (rows[left], rows[~left]):
+                node.children.append(segment(share))
+                waiting.append((node.children[-1], share, depth + 1))
+    return root
 
-    return grow(np.arange(len(sample.y)), 0)
-
-# %% ../../nbs/440_model_trees.ipynb #61f58c58
-def _scores(formula: Array, design: csc_array, rows: Array) -> Array:
-    used = np.flatnonzero(formula[:, :-1].any(axis=0))
-    return apply_formula(formula[:, [*used, -1]], take_rows(design[:, used], rows))
-
-
+# %% ../../nbs/440_model_trees.ipynb #ae150411
 def _formulas(
-    root: Node, sample: Sample, design: csc_array, rows: Array, n_iter: int
+    root: Node, sample: Sample, plan: Plan, rows: Array, n_iter: int
 ) -> dict[Node, Array]:
     """The formula of every node, fitted on `rows` alone."""
 
     def fit(task: tuple[Node, Array, Array]) -> Array:
         _, own, start = task
-        cells = take_rows(design, own)
-        return logitboost(start, cells, sample.y[own], sample.weights[own], n_iter)
+        design = make_design(plan, sample.table, own)
+        return logitboost(start, design, sample.y[own], sample.weights[own], n_iter)
 
     formulas: dict[Node, Array] = {}
-    level = [(root, rows, empty_formula(sample.n_classes, design.shape[1]))]
+    level = [(root, rows, empty_formula(sample.n_classes, len(plan.terms)))]
     while level:
         level.sort(key=lambda task: -len(task[1]))  # the longest jobs start first
         formulas.update(zip([node for node, *_ in level], thread_map(fit, level)))
@@ -122,13 +122,14 @@ def _loss(kind: str, scores: Array, y: Array, weights: Array) -> float:
     )
 
 
-def _prune(
-    root: Node, sample: Sample, design: csc_array, folds: Folds, n_iter: int, loss: str
-) -> None:
+def _prune(root: Node, sample: Sample, plan: Plan, folds: Folds, n_iter: int, loss: str) -> None:
     def held_out(fold: tuple[Array, Array]) -> dict[Node, tuple[Array, Array]]:
-        formulas = _formulas(root, sample, design, np.unique(fold[0]), n_iter)
+        formulas = _formulas(root, sample, plan, np.unique(fold[0]), n_iter)
         reached = root.walk(sample.table, np.unique(fold[1]))
-        return {node: (rows, _scores(formulas[node], design, rows)) for node, rows in reached}
+        return {
+            node: (rows, apply_formula(formulas[node], plan.terms, sample.table, rows))
+            for node, rows in reached
+        }
 
     def total_loss(nodes: list[Node]) -> float:
         total = 0.0
@@ -212,36 +213,31 @@ class LogisticModelTreeClassifier(TableClassifier):
         check_positive("min_samples_split", self.min_samples_split)
         for name in ("n_iter", "min_samples_leaf", "max_depth", "max_levels"):
             check_count(name, getattr(self, name), least=name != "max_depth")
-        min_split = self.min_samples_split
+        table, min_split = sample.table, self.min_samples_split
         if min_split <= 1 and not isinstance(min_split, Integral):
             min_split *= sample.weights.sum()
         with using_threads(self.n_jobs):
-            self.tree_ = _grow(
-                sample, self.criterion, min_split, self.min_samples_leaf, self.max_depth
-            )
-            self.terms_ = learn_terms(sample.table, sample.weights, self.max_levels)
-            design = design_matrix(self.terms_, sample.table)
+            sizes = min_split, self.min_samples_leaf, self.max_depth
+            steps: list[Callable[[], Any]] = [
+                lambda: _grow(sample, self.criterion, *sizes),
+                lambda: plan_design(learn_terms(table, sample.weights, self.max_levels), table),
+            ]
+            self.tree_, plan = thread_map(lambda step: step(), steps)  # neither needs the other
             if self.prune and self.tree_.children:
                 loss = self.prune if isinstance(self.prune, str) else "log_loss"
-                _prune(
-                    self.tree_,
-                    sample,
-                    design,
-                    sample.folds(self.cv, self.random_state),
-                    self.n_iter,
-                    loss,
-                )
-            formulas = _formulas(self.tree_, sample, design, np.arange(len(sample.y)), self.n_iter)
+                folds = sample.folds(self.cv, self.random_state)
+                _prune(self.tree_, sample, plan, folds, self.n_iter, loss)
+            formulas = _formulas(self.tree_, sample, plan, np.arange(len(table)), self.n_iter)
+        self.terms_ = plan.terms
         for node, formula in formulas.items():
             node.formula = formula
         self.n_leaves_, self.depth_ = len(self.tree_.leaves()), self.tree_.depth()
 
     def _decision(self, table: Table) -> Array:
-        design = design_matrix(self.terms_, table)
         scores = np.empty((len(table), len(self.tree_.formula)))
         for node, rows in self.tree_.walk(table, np.arange(len(table))):
             if not node.children:
-                scores[rows] = _scores(node.formula, design, rows)
+                scores[rows] = apply_formula(node.formula, self.terms_, table, rows)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def formulas(self) -> list[pd.DataFrame]:

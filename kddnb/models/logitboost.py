@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['apply_formula', 'empty_formula', 'logitboost', 'formula_frame', 'LogitBoostClassifier']
 
-# %% ../../nbs/420_logitboost.ipynb #7a1d293b
+# %% ../../nbs/420_logitboost.ipynb #557bc1e0
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from .._runtime import Array, Threads, kernel, vector_kernel
 from ..data.columns import Column
 from ..data.folds import Sample
 from ..data.tables import Selection, Table
-from ..features.design import Term, design_matrix, learn_terms
+from ..features.compact import Design, add_term, make_design, plan_design
+from ..features.design import Term, learn_terms, term_values
 from .base import TableClassifier, check_count
 
 # %% ../../nbs/420_logitboost.ipynb #c96a5c6d
@@ -36,38 +38,33 @@ def _probabilities(scores: Array) -> Array:
     powers = np.exp(scores - scores.max(axis=0))
     return powers / powers.sum(axis=0)
 
-# %% ../../nbs/420_logitboost.ipynb #cd444929
+# %% ../../nbs/420_logitboost.ipynb #6c40da54
 @vector_kernel
-def _moments(starts: Array, rows: Array, cells: Array, w: Array, wz: Array, out: Array) -> None:
-    """Sums of wx, wx² and wzx, into out[column, score]."""
-    for j in range(len(out)):
-        x, where = cells[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
+def _moments(design: Design, first: int, stop: int, w: Array, wz: Array, out: Array) -> None:
+    """Sums of wx, wx² and wzx for a range of terms, into out[term, score]."""
+    slots, full, starts, rows, cells = design
+    for j in range(first, stop):
         for k in range(len(w)):
             wx = wxx = wzx = 0.0
-            if len(x) == w.shape[1]:
+            if slots[j] >= 0:
+                x = full[slots[j]]
                 for i in range(len(x)):
                     wx += w[k, i] * x[i]
                     wxx += w[k, i] * x[i] * x[i]
                     wzx += wz[k, i] * x[i]
             else:
+                x, where = cells[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
                 for i in range(len(x)):
-                    row = np.uint32(where[i])
-                    wx += w[k, row] * x[i]
-                    wxx += w[k, row] * x[i] * x[i]
-                    wzx += wz[k, row] * x[i]
+                    wx += w[k, where[i]] * x[i]
+                    wxx += w[k, where[i]] * x[i] * x[i]
+                    wzx += wz[k, where[i]] * x[i]
             out[j, k, 0], out[j, k, 1], out[j, k, 2] = wx, wxx, wzx
 
-# %% ../../nbs/420_logitboost.ipynb #8cdeacb4
+# %% ../../nbs/420_logitboost.ipynb #63531867
 @vector_kernel
 def _step(
-    design: tuple[Array, Array, Array],
-    moments: Array,
-    w: Array,
-    wz: Array,
-    scores: Array,
-    formula: Array,
+    design: Design, moments: Array, w: Array, wz: Array, scores: Array, formula: Array
 ) -> None:
-    starts, rows, cells = design
     K = len(scores)
     for k in range(K):
         sum_w = sum_wz = 0.0
@@ -90,13 +87,15 @@ def _step(
                 scores[other, i] += share * intercept
             if most > 0:
                 formula[other, best] += share * slope
-                for cell in range(np.uint64(starts[best]), np.uint64(starts[best + 1])):
-                    scores[other, np.uint32(rows[cell])] += share * slope * cells[cell]
+                add_term(design, best, share * slope, scores[other])
 
-# %% ../../nbs/420_logitboost.ipynb #f2f9db02
-def apply_formula(formula: Array, design: csc_array) -> Array:
-    """The scores, a row per row of `design`."""
-    return design @ formula[:, :-1].T + formula[:, -1]
+# %% ../../nbs/420_logitboost.ipynb #50ef771f
+def apply_formula(formula: Array, terms: list[Term], table: Table, rows: Array) -> Array:
+    """The scores of some `rows` of `table`, a row for each."""
+    scores = np.tile(formula[:, -1:], len(rows))
+    for t in np.flatnonzero(formula[:, :-1].any(axis=0)):
+        scores += formula[:, t, None] * term_values(terms[t], table, rows)
+    return scores.T
 
 
 def empty_formula(n_classes: int, n_terms: int) -> Array:
@@ -106,25 +105,28 @@ def empty_formula(n_classes: int, n_terms: int) -> Array:
 
 def logitboost(
     start: Array,
-    design: csc_array,
+    design: Design,
     y: Array,
     weights: Array,
     n_iter: int,
     n_jobs: int | None = None,
 ) -> Array:
     """The formula `start` after `n_iter` more iterations on these rows."""
-    formula, scores = start.copy(), np.ascontiguousarray(apply_formula(start, design).T)
+    formula, scores = start.copy(), np.tile(start[:, -1:], len(y))
+    for k, t in np.argwhere(start[:, :-1]).tolist():
+        add_term(design, t, start[k, t], scores[k])
     w, wz = np.empty_like(scores), np.empty_like(scores)
-    moments = np.empty((design.shape[1], len(scores), 3))
-    starts, rows, cells = design.indptr, design.indices, design.data
-    with Threads(n_jobs if design.nnz > 300_000 else 1) as threads:
-        bounds = np.searchsorted(starts, np.arange(threads.size) * design.nnz / threads.size)
-        shares = zip(bounds, [*bounds[1:], len(moments)])
-        tasks = [(starts[a : b + 1], rows, cells, w, wz, moments[a:b]) for a, b in shares]
+    moments = np.empty((len(design.slots), len(scores), 3))
+    costs = np.where(design.slots < 0, np.diff(design.starts), len(y) / 3)  # in sparse cells
+    with Threads(n_jobs if costs.sum() > 300_000 else 1) as threads:
+        firsts = np.searchsorted(
+            costs.cumsum(), np.arange(threads.size) * costs.sum() / threads.size
+        )
+        shares = list(pairwise([*firsts.tolist(), len(costs)]))
         for _ in range(n_iter):
             _responses(_probabilities(scores), y, weights, w, wz)
-            threads.map(lambda task: _moments(*task), tasks)
-            _step((starts, rows, cells), moments, w, wz, scores, formula)
+            threads.map(lambda share: _moments(design, share[0], share[1], w, wz, moments), shares)
+            _step(design, moments, w, wz, scores, formula)
     return formula
 
 
@@ -166,15 +168,16 @@ class LogitBoostClassifier(TableClassifier):
     def _fit(self, sample: Sample) -> None:
         check_count("n_iter", self.n_iter)
         check_count("max_levels", self.max_levels)
-        self.terms_ = learn_terms(sample.table, sample.weights, self.max_levels)
-        start = empty_formula(sample.n_classes, len(self.terms_))
-        design = design_matrix(self.terms_, sample.table)
+        table = sample.table
+        plan = plan_design(learn_terms(table, sample.weights, self.max_levels), table)
+        self.terms_, start = plan.terms, empty_formula(sample.n_classes, len(plan.terms))
+        design = make_design(plan, table, np.arange(len(table)))
         self.formula_ = logitboost(
             start, design, sample.y, sample.weights, self.n_iter, self.n_jobs
         )
 
     def _decision(self, table: Table) -> Array:
-        scores = apply_formula(self.formula_, design_matrix(self.terms_, table))
+        scores = apply_formula(self.formula_, self.terms_, table, np.arange(len(table)))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def to_frame(self) -> pd.DataFrame:

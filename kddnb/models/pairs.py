@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MAX_PAIRS', 'Effect', 'main_effects', 'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'purify']
 
-# %% ../../nbs/485_pairs.ipynb #e9654026
+# %% ../../nbs/485_pairs.ipynb #7e9dea91
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -33,7 +34,7 @@ class Effect:
         sizes = [int(merge.max()) + 1 for merge in self.merges]
         return sizes[0], sizes[1] if len(sizes) == 2 else 1
 
-    def cells(self, codes: Array) -> Array:
+    def cells(self, codes: Sequence[Array] | Array) -> Array:
         """Each row's position in the flattened table, from its bins in every view."""
         if len(self.views) == 1:
             return codes[self.views[0]]
