@@ -101,8 +101,9 @@ class Training(NamedTuple):
 
     @property
     def n_jobs(self) -> int:
-        """How many long columns to work on at once: each needs the memory of about eight."""
-        return min(n_threads(), 1 + len(self.table.columns) // 8 if len(self.y) > 200_000 else 64)
+        """How many long columns to work on at once: each needs the memory of about twelve."""
+        most = max(1, len(self.table.columns) // 12)
+        return min(n_threads(), most) if len(self.y) > 200_000 else n_threads()
 
     def edges(self, values: Array, max_bins: int = MAX_BINS) -> Array:
         """Bin edges for a number per training row."""
