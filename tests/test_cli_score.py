@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from commands import customers, read_scores, refusal, run
 
-from kddnb import load
+from kddnb import Ranker, load, make_customers, save
 from kddnb.data import delimited
 from kddnb.ranking import on_disk
 
@@ -51,6 +51,22 @@ def assert_same(result, expected):
 def test_it_writes_pythons_ranks_in_input_order(expected):
     run(SCORE)
     assert_same(read_scores(), expected)
+
+
+@pytest.mark.parametrize("target, pos_label", [("target", 0), ("outcome", "churn")])
+def test_any_positive_class_scores_as_in_python(target, pos_label):
+    made_up = make_customers(1_500)
+    X = made_up.data[["tenure", "bill", "contract"]]
+    save(ranker := Ranker(pos_label=pos_label).fit(X, made_up[target]), "m.json")
+    Path("parts").mkdir()
+    X[:0].to_parquet("parts/0.parquet")
+    X.to_parquet("parts/1.parquet")
+    run("score m.json parts --reasons 2 --out scores.parquet")
+    expected = ranker.rank(X).join(ranker.reasons(X, 2))
+    assert (
+        pd.read_parquet("scores.parquet")[list(expected)].values.tolist()
+        == expected.values.tolist()
+    )
 
 
 def test_blocks_change_nothing_even_among_ties(small_blocks):

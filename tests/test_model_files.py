@@ -1,10 +1,11 @@
 """Model files come back whole, refuse damage, and never replace a good file with a partial one."""
 
-import copy
 import json
 import os
 import subprocess
 import sys
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -120,28 +121,34 @@ def places(data, here=()):
         yield from places(data[key], (*here, key))
 
 
+def altered_models(document, part, path):
+    """Each field of `part` spoilt in three ways: its place, and what loads (None if refused)."""
+    for place in list(places(part)):
+        holder = reduce(getitem, place[:-1], part)
+        original = holder[place[-1]]
+        for value in (-2, 10**6, "1"):
+            holder[place[-1]] = value
+            path.write_text(json.dumps(document | {"checksum": checksum(document["model"])}))
+            try:
+                loaded = load(path)
+            except ValueError as error:
+                assert "is damaged" in str(error)
+                loaded = None
+            yield place, loaded
+        holder[place[-1]] = original
+
+
 def test_any_altered_field_is_refused_or_still_scores(fitted, path):
     document, refused = json.loads(path.read_text()), 0
     card = document["model"]["scorecards"][0]
     card["trees"], X = card["trees"][:1], fitted[1].head(20)
     card["effects"] = [card["effects"][0], card["effects"][-1]]
     card["weights"] = [row[:2] for row in card["weights"]]
-    for place in places(card):
-        for value in (-2, 10**6, "1"):
-            altered = holder = copy.deepcopy(card)
-            for key in place[:-1]:
-                holder = holder[key]
-            holder[place[-1]] = value
-            model = document["model"] | {"scorecards": [altered]}
-            path.write_text(json.dumps(document | {"model": model, "checksum": checksum(model)}))
-            try:
-                loaded = load(path)
-            except ValueError as error:
-                assert "is damaged" in str(error)
-                refused += 1
-            else:
-                assert not {"bins", "columns", "merges"} & set(place[:3]) or place[0] == "views"
-                assert np.isfinite(loaded.decision_function(X)).all()
+    for place, loaded in altered_models(document, card, path):
+        refused += loaded is None
+        if loaded is not None:
+            assert not {"bins", "columns", "merges"} & set(place[:3]) or place[0] == "views"
+            assert np.isfinite(loaded.decision_function(X)).all()
     assert refused > 100
 
 
@@ -183,19 +190,8 @@ def test_an_altered_profile_is_refused_or_still_reads(tmp_path):
     X, path, refused = X[["x", "kind"]], tmp_path / "model.json", 0
     save(Ranker().fit(X, y), path)
     document = json.loads(path.read_text())
-    for place in places(document["model"]["profile"]):
-        for value in (-2, 10**6, "1"):
-            model = copy.deepcopy(document["model"])
-            holder = model["profile"]
-            for key in place[:-1]:
-                holder = holder[key]
-            holder[place[-1]] = value
-            path.write_text(json.dumps(document | {"model": model, "checksum": checksum(model)}))
-            try:
-                loaded = load(path)
-            except ValueError as error:
-                assert "is damaged" in str(error)
-                refused += 1
-            else:
-                assert len(loaded.drift(X)) == len(model["profile"]["spreads"])
+    profile = document["model"]["profile"]
+    for _, loaded in altered_models(document, profile, path):
+        refused += loaded is None
+        assert loaded is None or len(loaded.drift(X)) == len(profile["spreads"])
     assert refused > 40
