@@ -36,6 +36,14 @@ def test_thread_count_changes_nothing(preset, customers):
     assert one.rank(customers.data).equals(three.rank(customers.data))
 
 
+@pytest.mark.parametrize("preset", PRESETS)
+def test_the_order_of_the_columns_changes_no_score(preset, customers):
+    X, y = customers.data.assign(fee=2 * customers.data["bill"]), customers.target  # a tie
+    new = X.assign(fee=X["fee"].to_numpy()[::-1])
+    forwards, backwards = (Ranker(preset).fit(table, y) for table in (X, X.iloc[:, ::-1]))
+    assert forwards.rank(new).equals(backwards.rank(new))
+
+
 def test_a_polars_frame_gives_the_same_model(customers):
     X, y = customers.data, customers.target
     polars = Ranker().fit(pl.from_pandas(X), pl.from_pandas(y)).rank(pl.from_pandas(X))

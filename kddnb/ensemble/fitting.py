@@ -21,7 +21,7 @@ from ..data.sampling import enough_rows
 from .scorecard import Scorecard, without_unused
 from ..features.views import Training, View, column_views, lookup_views
 from ..metrics.auc import auc
-from ..models.additive import Grids, add_effects, fit_additive, fit_pilot
+from ..models.additive import Grids, add_effects, cell_sums, fit_additive, fit_pilot
 from ..models.forest import Tree, fit_forest
 from kddnb.models.pairs import (
     MAX_PAIRS,
@@ -93,10 +93,19 @@ def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], 
 
 
 def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
-    columns = range(len(training.table.columns))
+    table, y, weights, _ = training
+    columns = range(len(table.columns))
     found = chain(*thread_map(partial(column_views, training), columns, training.n_jobs))
     kept = [pair for pair in found if levels or pair[0].kind not in ("rate", "count")]
-    return _stacked(kept, len(training.y))
+    excess = np.column_stack([weights * (y - np.average(y, weights=weights)), weights])
+
+    def place(pair: tuple[View, Array]) -> tuple[float, str]:
+        view, bins = pair
+        sums = cell_sums(bins, view.n_bins, excess)
+        gain = float((sums[:, 0] ** 2 / (sums[:, 1] + 1)).sum())
+        return -round(gain, 6), table.columns[view.columns[0]].name
+
+    return _stacked(sorted(kept, key=place), len(y))
 
 
 def _choose_effects(
