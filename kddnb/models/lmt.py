@@ -22,7 +22,7 @@ from ..data.folds import Folds, Sample
 from ..data.tables import Selection, Table
 from ..features.binning import bin_table
 from ..features.compact import Plan, make_design, plan_design
-from ..features.design import learn_terms
+from ..features.design import Term, learn_terms
 from ..features.histograms import lay_out
 from ..metrics.auc import auc
 from .auc_split import Split, best_split
@@ -162,8 +162,35 @@ def _summary(node: Node, classes: Array) -> str:
     ]
     return f"{total:,.0f} rows ({', '.join(shares[len(shares) == 2 :])})"
 
+# %% ../../nbs/440_model_trees.ipynb #ea604663
+class _Reading(TableClassifier):
+    tree_: Node
+    terms_: list[Term]
+
+    def _decision(self, table: Table) -> Array:
+        scores = np.empty((len(table), len(self.tree_.formula)))
+        for node, rows in self.tree_.walk(table, np.arange(len(table))):
+            if not node.children:
+                scores[rows] = apply_formula(node.formula, self.terms_, table, rows)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def formulas(self) -> list[pd.DataFrame]:
+        """The formula of each leaf, in the order in which they print."""
+        check_is_fitted(self, "tree_")
+        leaves = self.tree_.leaves()
+        return [
+            formula_frame(leaf.formula, self.terms_, self.columns_, self.classes_)
+            for leaf in leaves
+        ]
+
+    def __str__(self) -> str:
+        if not hasattr(self, "tree_"):
+            return repr(self)
+        branches = _lines(self.tree_, self.columns_, self.classes_, "    ")
+        return "\n".join([f"all: {_summary(self.tree_, self.classes_)}", *branches])
+
 # %% ../../nbs/440_model_trees.ipynb #2c10185d
-class LogisticModelTreeClassifier(TableClassifier):
+class LogisticModelTreeClassifier(_Reading):
     """A tree with a LogitBoost formula in each node.
 
     - `criterion`: "auc", or "entropy" for C4.5's gain ratio.
@@ -232,25 +259,3 @@ class LogisticModelTreeClassifier(TableClassifier):
         for node, formula in formulas.items():
             node.formula = formula
         self.n_leaves_, self.depth_ = len(self.tree_.leaves()), self.tree_.depth()
-
-    def _decision(self, table: Table) -> Array:
-        scores = np.empty((len(table), len(self.tree_.formula)))
-        for node, rows in self.tree_.walk(table, np.arange(len(table))):
-            if not node.children:
-                scores[rows] = apply_formula(node.formula, self.terms_, table, rows)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
-
-    def formulas(self) -> list[pd.DataFrame]:
-        """The formula of each leaf, in the order in which they print."""
-        check_is_fitted(self, "tree_")
-        leaves = self.tree_.leaves()
-        return [
-            formula_frame(leaf.formula, self.terms_, self.columns_, self.classes_)
-            for leaf in leaves
-        ]
-
-    def __str__(self) -> str:
-        if not hasattr(self, "tree_"):
-            return repr(self)
-        branches = _lines(self.tree_, self.columns_, self.classes_, "    ")
-        return "\n".join([f"all: {_summary(self.tree_, self.classes_)}", *branches])
