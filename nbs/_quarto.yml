@@ -28,40 +28,11 @@ website:
     contents:
       - text: kddnb
         href: index.ipynb
-      - section: Start here
+      - section: The course
         contents:
-          - auto: "/0[0-4]*.ipynb"
-      - section: Look it up
-        contents:
-          - auto: "/0[5-8]*.ipynb"
-          - reference.qmd
-      - section: 0. Tools
-        contents:
-          - auto: "/09*.ipynb"
-      - section: 1. Data
-        contents:
-          - auto: "/1*.ipynb"
-      - section: 2. Metrics
-        contents:
-          - auto: "/2*.ipynb"
-      - section: 3. Features
-        contents:
-          - auto: "/3*.ipynb"
-      - section: 4. Models
-        contents:
-          - auto: "/4*.ipynb"
-      - section: 5. Ensembles
-        contents:
-          - auto: "/5*.ipynb"
-      - section: 6. Results
-        contents:
-          - auto: "/6*.ipynb"
-      - section: 7. The Ranker
-        contents:
-          - auto: "/7*.ipynb"
-      - section: 8. Papers and benchmarks
-        contents:
-          - auto: "/8*.ipynb"
-      - section: 9. Command line and package
-        contents:
-          - auto: "/9*.ipynb"
+          - auto: "/[0-9]*.ipynb"
+      - auto: guides
+      - reference.qmd
+      - auto: ranker
+      - auto: internals
+      - auto: benchmarks

@@ -22,8 +22,12 @@ def run(*command, **variables):
 
 
 def notebooks(pattern):
-    paths = sorted(NBS.glob("*.ipynb"))
-    return [path.name for path in paths if re.search(pattern, path.read_text(encoding="utf-8"))]
+    paths = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+    return [
+        path.relative_to(NBS)
+        for path in paths
+        if re.search(pattern, path.read_text(encoding="utf-8"))
+    ]
 
 
 @click.command(help=__doc__)
@@ -39,7 +43,7 @@ def main(data, parts):
             run(sys.executable, "-m", "kddnb", "reproduce", part, "--data", data, "--out", out)
             for path in Path(out).glob(f"{part}_*.csv"):
                 shutil.copy(path, NBS / "results")
-    for name in notebooks(r'\\"results[/\\]'):
+    for name in notebooks(r'\\"[\w./]*results[/\\]'):
         run("jupyter", "execute", "--inplace", name)
     run("nbdev-clean")
 

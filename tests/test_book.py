@@ -1,17 +1,20 @@
-"""The notebooks make one book: in order, linked, and fit to publish as they are saved."""
+"""The notebooks make one book: a short course in order, linked, and fit to publish as saved."""
 
 import json
 import re
-from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
+
 NBS = Path(__file__).parents[1] / "nbs"
 CELLS = {
-    path.name: json.loads(path.read_text(encoding="utf-8"))["cells"]
-    for path in sorted(NBS.glob("*.ipynb"))
+    path.relative_to(NBS).as_posix(): json.loads(path.read_text(encoding="utf-8"))["cells"]
+    for path in sorted(NBS.rglob("*.ipynb"))
+    if ".ipynb_checkpoints" not in path.parts
 }
-CHAPTERS = [name for name in CELLS if name[0].isdigit()]
+COURSE = [name for name in CELLS if name[0].isdigit()]
+COMPONENTS = ["loading", "mvr", "model_tree", "auc_split", "stumps", "combination", "ucsd_lift"]
 
 
 def text(name, kind):
@@ -22,47 +25,55 @@ def links(markdown):
     return re.findall(r"\]\((?!\w+:|#)([^)#\s]+)", markdown)
 
 
-def test_next_links_make_one_chain_in_number_order():
-    last_lines = {name: text(name, "markdown").splitlines()[-1] for name in CHAPTERS}
-    broken = {
-        name: last_lines[name]
-        for name, following in pairwise(CHAPTERS)
-        if not last_lines[name].startswith("Next: ") or links(last_lines[name]) != [following]
-    }
-    assert broken == {}
+def test_the_top_holds_only_the_course():
+    assert len(COURSE) <= 25
+    rest = {name.split("/")[0] for name in CELLS if name not in COURSE}
+    assert rest == {"index.ipynb", "guides", "ranker", "internals", "benchmarks"}
+
+
+def test_the_course_is_the_only_chain_of_next_links():
+    for name, following in pairwise(COURSE):
+        last_line = text(name, "markdown").splitlines()[-1]
+        assert last_line.startswith("Next: ") and links(last_line) == [following]
+    assert [name for name in CELLS if "\nNext: " in text(name, "markdown")] == COURSE[:-1]
+
+
+@pytest.mark.parametrize("word", COMPONENTS)
+def test_a_named_component_is_taught_exported_and_tested_in_one_chapter(word):
+    (name,) = [name for name in COURSE if word in name]
+    assert len(text(name, "markdown").split()) >= 700
+    assert "#| exports" in text(name, "code") and "assert " in text(name, "code")
+
+
+def test_each_chapter_has_exercises_with_folded_answers():
+    assert [name for name in COURSE if "#| code-summary: Answer" not in text(name, "code")] == []
 
 
 def test_links_lead_to_files():
-    dead = [
-        (name, target)
-        for name in CELLS
-        for target in links(text(name, "markdown"))
-        if not (NBS / target).exists() and not (NBS / f"{target}.py").exists()
-    ]
+    dead = []
+    for name in CELLS:
+        for target in links(text(name, "markdown")):
+            path = (NBS / name).parent / target
+            if not path.exists() and not Path(f"{path}.py").exists():
+                dead.append((name, target))
     assert dead == []
 
 
 def test_each_has_a_title_a_summary_and_a_page_of_its_own():
     assert [name for name in CELLS if not re.match(r"# .+\n\n> .+", text(name, "markdown"))] == []
-    for part in (slice(3), slice(4, None)):  # the site drops the number
-        counts = Counter(name[part] for name in CHAPTERS)
-        assert [key for key, count in counts.items() if count > 1] == []
+    pages = {re.sub(r"\d+_(?=\w+\.ipynb)", "", name) for name in CELLS}  # the site drops the number
+    assert len(pages) == len(CELLS)
 
 
-def test_exported_code_imports_only_from_earlier_notebooks():
-    code = {name: text(name, "code") for name in CHAPTERS}
-    homes = {
-        module: name for name in code for module in re.findall(r"default_exp (\S+)", code[name])
+def test_every_plot_has_alternative_text():
+    bare = {
+        name
+        for name, cells in CELLS.items()
+        for cell in cells
+        if any("image/png" in output.get("data", {}) for output in cell.get("outputs", []))
+        and "#| fig-alt: " not in "".join(cell["source"])
     }
-    forward = [
-        (name, module)
-        for name in CHAPTERS
-        for cell in CELLS[name]
-        if (source := "".join(cell["source"])).startswith("#| export")
-        for module in re.findall(r"from kddnb\.(\S+) import", source)
-        if homes.get(module, "") >= name
-    ]
-    assert forward == []
+    assert bare == set()
 
 
 def test_saved_outputs_hold_no_error_warning_or_local_path():

@@ -9,7 +9,7 @@ import pytest
 from commands import customers, figure, read_scores, refusal, run
 
 from kddnb import load
-from kddnb.data import delimited
+from kddnb.io import delimited
 
 MAY, JUNE = customers(), customers(600, seed=1)
 FIT = "fit may.csv --target churn --id id"

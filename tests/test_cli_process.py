@@ -66,7 +66,7 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
 
 STOP_AFTER_WRITING = """
 import signal
-from kddnb.data import writing
+from kddnb.io import writing
 write = writing._write_csv
 signal.signal(signal.SIGINT, signal.default_int_handler)
 writing._write_csv = lambda frames, *rest: (write([next(frames)], *rest), signal.raise_signal({}))

@@ -10,8 +10,8 @@ import pytest
 from commands import customers, read_scores, refusal, run
 
 from kddnb import Ranker, load, make_customers, save
-from kddnb.data import delimited
-from kddnb.ranking import on_disk
+from kddnb.io import delimited
+from kddnb.ranker.deploy import on_disk
 
 JUNE = customers(200, seed=1).drop(columns="churn")
 SCORE = "score m.json june.csv --out scores.csv"

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster, SchedulerPlugin
 from sklearn.model_selection import GridSearchCV
 
 from kddnb import AUCEnsembleClassifier, BoostedStumpsClassifier
-from kddnb.ranking.cluster import on_cluster
+from kddnb.ranker.deploy.cluster import on_cluster
 
 MAY = customers(600)
 

@@ -5,7 +5,7 @@ import pytest
 from sklearn.utils import Bunch
 
 from kddnb import load_kdd09, load_ucsd09, make_customers
-from kddnb.data import contests
+from kddnb.io import contests
 
 CUSTOMERS = make_customers(300)
 TASKS = {1111: "appetency", 1112: "churn", 1114: "upselling"}

@@ -16,9 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from kddnb.data.made_up import make_transactions
 from kddnb.ensemble.auc_ensemble import AUCEnsembleClassifier
-from kddnb.ensemble.combination import combine, rank_votes
+from kddnb.ensemble.combination import combine, rank_votes, search_weights
 from kddnb.ensemble.out_of_fold import fit_copy
-from kddnb.ensemble.weights import search_weights
 from kddnb.metrics.auc import auc
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25, database=None)

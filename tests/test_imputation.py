@@ -8,13 +8,12 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 from scipy.stats import multivariate_normal, norm
 
-from kddnb.data.contests import load_kdd09
 from kddnb.data.made_up import make_customers
 from kddnb.data.tables import Table
 from kddnb.ensemble.stacking import StackedLMTClassifier
-from kddnb.features.fiml import Normal
-from kddnb.features.imputation import MVRImputer
-from kddnb.features.mvr import mvr_plan
+from kddnb.features.imputation import MVRImputer, mvr_plan
+from kddnb.features.imputers import Normal
+from kddnb.io.contests import load_kdd09
 from kddnb.metrics.auc import auc
 
 METHODS = ["mvr", "svm", "tree", "fiml", "mean"]

@@ -11,8 +11,14 @@ from kddnb.metrics.auc import auc
 from kddnb.models.lmt import LogisticModelTreeClassifier
 from kddnb.papers import kdd_jobs
 from kddnb.papers.kdd import reproduce
-from kddnb.papers.kdd_experiments import TASKS, Experiment, run_experiment
-from kddnb.papers.kdd_features import feature_sets, impute, learn_extras
+from kddnb.papers.kdd_experiments import (
+    TASKS,
+    Experiment,
+    feature_sets,
+    impute,
+    learn_extras,
+    run_experiment,
+)
 from kddnb.papers.kdd_jobs import Job, Runner
 from kddnb.papers.kdd_protocol import QUICK, run_protocol, splits
 

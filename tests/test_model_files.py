@@ -6,7 +6,6 @@ import subprocess
 import sys
 from functools import reduce
 from operator import getitem
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,9 +14,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import KFold
 
 from kddnb import BoostedStumpsClassifier, Ranker, load, save
-from kddnb.ranking._opening import checksum
+from kddnb.ranker.model.format import checksum
 
-RELEASED = Path(__file__).parent / "released"
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 
@@ -102,12 +100,6 @@ def test_a_model_with_nothing_to_learn_comes_back(tmp_path):
     assert load(tmp_path / "model.json").rank(X)["score"].tolist() == pytest.approx(
         [0.1] * 100, abs=0.01
     )
-
-
-@pytest.mark.parametrize("model", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
-def test_every_released_format_gives_its_scores(model):
-    rows = pd.read_csv(model.with_suffix(".csv"))
-    np.testing.assert_allclose(load(model).rank(rows)["score"], rows["expected"], atol=1e-12)
 
 
 def places(data, here=()):

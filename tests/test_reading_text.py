@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from kddnb import read_table
-from kddnb.data import delimited, reading
 from kddnb.data.columns import DataWarning
 from kddnb.data.tables import MAX_COLUMNS
+from kddnb.io import delimited, reading
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 

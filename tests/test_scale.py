@@ -14,9 +14,8 @@ from kddnb import (
     auc,
     make_customers,
 )
-from kddnb.ensemble import fitting
-from kddnb.features.rates import other_parts
-from kddnb.models import forest
+from kddnb.ranker.fit import fitting, forest
+from kddnb.ranker.fit.rates import other_parts
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 

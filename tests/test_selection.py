@@ -5,10 +5,8 @@ from scipy.stats import chi2_contingency
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
-from kddnb.features.binarising import SparseBinarizer
-from kddnb.features.extraction import FeatureExtractor
-from kddnb.features.selection import RankedSelector
-from kddnb.features.stepwise import StepwiseSelector
+from kddnb.features.extraction import FeatureExtractor, SparseBinarizer
+from kddnb.features.selection import RankedSelector, StepwiseSelector
 
 
 def test_each_indicator_has_the_g_and_support_of_its_own_column():

@@ -12,12 +12,12 @@ from real_tables import real_table
 
 from kddnb import Ranker, make_customers
 from kddnb.data.columns import Column, learn_column
-from kddnb.ensemble.scorecard import Scorecard
-from kddnb.features.views import View, date_part
-from kddnb.models.forest import Tree
-from kddnb.models.pairs import Effect
-from kddnb.results.sql import to_sql
-from kddnb.results.sql_cells import BLANKS, date_value, read_cell, sql_name
+from kddnb.ranker.deploy.sql import to_sql
+from kddnb.ranker.deploy.sql_cells import BLANKS, date_value, read_cell, sql_name
+from kddnb.ranker.fit.forest import Tree
+from kddnb.ranker.fit.pairs import Effect
+from kddnb.ranker.model.scorecard import Scorecard
+from kddnb.ranker.model.views import View, date_part
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 

@@ -12,11 +12,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from kddnb.features.binarising import SparseBinarizer
-from kddnb.features.extraction import FeatureExtractor
+from kddnb.features.extraction import FeatureExtractor, SparseBinarizer
 from kddnb.features.imputation import MVRImputer
-from kddnb.features.selection import RankedSelector
-from kddnb.features.stepwise import StepwiseSelector
+from kddnb.features.selection import RankedSelector, StepwiseSelector
 from kddnb.models.auc_svm import AUCSVMClassifier
 
 LINEAR = make_pipeline(SparseBinarizer(sparse_output=False), LogisticRegression())

@@ -15,9 +15,8 @@ from sklearn.utils import estimator_checks
 from kddnb.data.made_up import make_customers
 from kddnb.ensemble.auc_ensemble import AUCEnsembleClassifier
 from kddnb.ensemble.resampling import RebalancedClassifier
-from kddnb.features.frequency import FrequencyGroupEncoder
+from kddnb.features.encoding import FrequencyGroupEncoder, UnitSquaresScaler
 from kddnb.features.splines import SplineExpander
-from kddnb.features.unit_squares import UnitSquaresScaler
 from kddnb.models.cost_svm import CostWeightedSVMClassifier
 from kddnb.models.logistic import LogisticRegressionClassifier
 from kddnb.models.rbf import RBFNetworkClassifier
