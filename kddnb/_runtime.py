@@ -5,41 +5,145 @@
 # %% auto #0
 __all__ = ['Array', 'kernel', 'vector_kernel', 'n_threads', 'using_threads', 'Threads', 'thread_map']
 
-# %% ../nbs/internals/package/kernels.ipynb #616c208c
+# %% ../nbs/internals/package/kernels.ipynb #723c2dce
 import hashlib
+import inspect
 import os
+import pickle
+import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import joblib
 import numba
-from numba.core.dispatcher import Dispatcher
+import numpy as np
+from numba.core import config, serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.misc.appdirs import user_cache_dir
 from numpy.typing import NDArray
 
-# %% ../nbs/internals/package/kernels.ipynb #f7a12758
+# %% ../nbs/internals/package/kernels.ipynb #df8109ea
+def _describe(value: Any, seen: set[int]) -> Any:
+    """Everything about `value` that can change the machine code of a kernel that uses it."""
+    if isinstance(value, np.ndarray):
+        return str(value.dtype), value.shape, value.tobytes()
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", ()), [_describe(item, seen) for item in value]
+    if isinstance(value, frozenset):
+        return sorted(map(repr, value))
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, value.co_varnames, _describe(value.co_consts, seen)
+    if isinstance(value, ModuleType):
+        return value.__name__
+    if isinstance(value, type):
+        return value.__module__, value.__qualname__, getattr(value, "_fields", ())
+    if isinstance(value, numba.types.BaseTuple):  # the type of an argument
+        named = getattr(value, "instance_class", None)
+        return _describe(named, seen), _describe(tuple(value), seen)
+    if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
+        options = getattr(value, "targetoptions", {})
+        return _describe_function(function, seen), _describe(_fast_math(options), seen)
+    return repr(value)
+
+
+def _is_tool(module: str) -> bool:
+    """Whether `module` is part of a library whose version stands for its code."""
+    return module.partition(".")[0] in ("numpy", "numba", "llvmlite")
+
+
+def _fast_math(options: dict[str, Any]) -> Any:
+    flags = options.get("fastmath")
+    return frozenset(flags) if isinstance(flags, set) else flags
+
+
+def _describe_function(function: FunctionType, seen: set[int]) -> Any:
+    name = function.__module__, function.__qualname__
+    if id(function) in seen or _is_tool(function.__module__):
+        return name
+    seen.add(id(function))
+    names = sorted(_names_in(function.__code__))
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    used += [cell.cell_contents for cell in function.__closure__ or ()]
+    for module in [value for value in used if isinstance(value, ModuleType)]:
+        if not _is_tool(module.__name__):
+            used += [vars(module)[name] for name in names if name in vars(module)]
+    return name, _describe((function.__code__, function.__defaults__, *used), seen)
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = [_names_in(value) for value in code.co_consts if isinstance(value, CodeType)]
+    return set(code.co_names).union(*inner)
+
+# %% ../nbs/internals/package/kernels.ipynb #ad0de649
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def _cache_folder() -> Path:
+    if chosen := getattr(config, "CACHE_DIR", ""):
+        return Path(chosen, "kddnb")
+    folder = Path(user_cache_dir("kddnb", appauthor=False))
+    if not folder.is_absolute():
+        raise OSError("This user has no home folder.")
+    return folder
+
+
+class _Cache(NullCache):
+    """The machine code of one kernel, a file for each set of argument types."""
+
+    def __init__(self, compiled: Any) -> None:
+        self.compiled = compiled
+
+    def path(self, arguments: Any, codegen: Any) -> Path:
+        tools = sys.implementation.cache_tag, numba.__version__, np.__version__
+        settings = _OPTIONS, codegen.magic_tuple(), getattr(config, "BOUNDSCHECK", None)
+        key = _describe((self.compiled, tuple(arguments)), set()), tools, settings
+        digest = hashlib.sha256(repr(key).encode()).hexdigest()
+        return _cache_folder() / f"{self.compiled.__name__}-{digest[:32]}.kernel"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        with suppress(Exception):
+            stored = self.path(sig, target_context.codegen()).read_bytes()
+            checksum, content = stored[:32], stored[32:]
+            if hashlib.sha256(content).digest() == checksum:
+                arguments, parts = pickle.loads(content)
+                if arguments == tuple(sig):
+                    return CompileResult._rebuild(target_context, *parts)
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:  # addresses that hold in this process only
+            return
+        with suppress(Exception):
+            content = serialize.dumps((tuple(sig), cres._reduce()))
+            path = self.path(sig, cres.codegen)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}")
+            try:
+                draft.write_bytes(hashlib.sha256(content).digest() + content)
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+# %% ../nbs/internals/package/kernels.ipynb #08e3092a
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _stamp_of_callees(function: Any) -> str:
-    named = (function.__globals__.get(name) for name in function.__code__.co_names)
-    callees = [value.py_func for value in named if isinstance(value, Dispatcher)]
-    code = [(f.__qualname__, f.__code__.co_code, f.__code__.co_consts) for f in callees]
-    return "_" + hashlib.sha256(repr(code).encode()).hexdigest()[:8] if callees else ""
-
-
 def kernel(function: _Function, reorder_sums: bool = False) -> _Function:
     """Compile `function` on first use. With `reorder_sums`, its sums may be vectorised."""
-    function.__qualname__ += _stamp_of_callees(function)
     fastmath = {"reassoc", "contract", "nsz"} if reorder_sums else False
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
-    try:
-        compiled = numba.njit(cache=function.__module__ != "__main__", **options)(function)
-    except RuntimeError:  # numba found no folder to cache in
-        compiled = numba.njit(**options)(function)
+    options: dict[str, Any] = {**_OPTIONS, "fastmath": fastmath}
+    compiled = numba.njit(**options)(function)
+    if function.__module__ != "__main__":
+        compiled._cache = _Cache(compiled)
     return cast(_Function, compiled)
 
 
@@ -47,7 +151,7 @@ def vector_kernel(function: _Function) -> _Function:
     """A `kernel` whose sums may be reordered, and so vectorised."""
     return kernel(function, reorder_sums=True)
 
-# %% ../nbs/internals/package/kernels.ipynb #b9684cc4
+# %% ../nbs/internals/package/kernels.ipynb #47484a63
 _local = threading.local()
 
 
@@ -67,7 +171,8 @@ def n_threads(n_jobs: int | None = None) -> int:
 @contextmanager
 def using_threads(n_jobs: int | None) -> Iterator[None]:
     """Within the block, in this thread, `n_jobs=None` stands for this `n_jobs`."""
-    outer, _local.share = getattr(_local, "share", None), n_threads(n_jobs)
+    outer = getattr(_local, "share", None)
+    _local.share = n_threads(n_jobs)
     try:
         yield
     finally:
