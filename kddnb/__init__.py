@@ -38,7 +38,7 @@ _all_ = [
 ]
 # fmt: on
 
-# %% ../nbs/internals/package/public_names.ipynb #28973fbe
+# %% ../nbs/internals/package/public_names.ipynb #7575d8e6
 _HOMES = {
     "data.made_up": ["make_customers", "make_transactions"],
     "io.reading": ["read_table"],
@@ -72,7 +72,7 @@ _HOMES = {
     "ranker.estimator": ["Ranker"],
     "results.tree_pictures": ["plot_tree"],
     "results.profit": ["profit_curve"],
-    "ranker.explain.report": ["write_report"],
+    "ranker.reports": ["write_report"],
 }
 
 # %% ../nbs/internals/package/public_names.ipynb #6896c565
@@ -92,7 +92,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
                 return getattr(_import_module(f"kddnb.{module}"), name)
         raise AttributeError(f"module 'kddnb' has no attribute {name!r}")
 
-# %% ../nbs/internals/package/public_names.ipynb #efdbf5f6
+# %% ../nbs/internals/package/public_names.ipynb #04238c12
 if TYPE_CHECKING:
     from kddnb.data.columns import DataWarning
     from kddnb.data.made_up import make_customers, make_transactions
@@ -121,8 +121,8 @@ if TYPE_CHECKING:
     from kddnb.models.rbf import RBFNetworkClassifier
     from kddnb.models.stumps import BoostedStumpsClassifier
     from kddnb.ranker.estimator import Ranker
-    from kddnb.ranker.explain.report import write_report
     from kddnb.ranker.files import load, save
+    from kddnb.ranker.reports import write_report
     from kddnb.results.displays import GainsDisplay, LiftDisplay, RocDisplay
     from kddnb.results.evaluation import evaluate, out_of_fold_scores
     from kddnb.results.profit import profit_curve

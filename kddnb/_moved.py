@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/internals/package/moved.ipynb #11f0a87a
+# %% ../nbs/internals/package/moved.ipynb #c37c7ca4
 _HOMES: dict[str, list[str]] = {
     "cli.labels": ["cli.problems"],
     "data.contests": ["io.contests"],
@@ -38,10 +38,10 @@ _HOMES: dict[str, list[str]] = {
     "features.standard": ["features.design"],
     "features.stepwise": ["features.selection"],
     "features.unit_squares": ["features.encoding"],
-    "features.views": ["ranker.model.views"],
-    "models.additive": ["ranker.fit.additive"],
-    "models.forest": ["ranker.fit.forest"],
-    "models.pairs": ["ranker.fit.pairs"],
+    "features.views": ["ranker.model.views", "ranker.fit.views"],
+    "models.additive": ["ranker.fit.additive", "ranker.fit.loss"],
+    "models.forest": ["ranker.fit.forest", "ranker.model.scorecard"],
+    "models.pairs": ["ranker.fit.pairs", "ranker.model.scorecard"],
     "models.segments": ["ranker.fit.segments"],
     "papers.kdd_features": ["papers.kdd_experiments"],
     "ranking": [],
@@ -53,22 +53,26 @@ _HOMES: dict[str, list[str]] = {
     "ranking.lookalikes": ["ranker.deploy.lookalikes"],
     "ranking.model_file": ["ranker.files"],
     "ranking.on_disk": ["ranker.deploy.on_disk"],
-    "ranking.ranker": ["ranker.estimator"],
-    "ranking.report": ["ranker.explain.report"],
+    "ranking.ranker": ["ranker.estimator", "ranker.fit.fitting"],
+    "ranking.report": ["ranker.reports"],
     "ranking.scoring": ["ranker.deploy.scoring"],
-    "results.drift": ["ranker.explain.drift"],
-    "results.effect_plots": ["ranker.explain.effect_plots"],
+    "results.drift": ["ranker.explain.drift", "ranker.model.profile"],
+    "results.effect_plots": ["ranker.explain.effect_plots", "_style"],
     "results.effects": ["ranker.explain.effects"],
     "results.fit_warnings": ["ranker.fit.warnings"],
     "results.formulas": ["ranker.explain.formulas"],
+    "results.outlines": ["ranker.explain.summaries"],
     "results.profile": ["ranker.model.profile"],
     "results.reasons": ["ranker.explain.reasons"],
-    "results.scorer": ["ranker.model.model"],
+    "results.scorer": ["ranker.model.model", "ranker.explain.drift"],
     "results.sql": ["ranker.deploy.sql"],
     "results.sql_cells": ["ranker.deploy.sql_cells"],
     "results.summaries": ["ranker.explain.summaries"],
 }
-_RENAMED: dict[str, str] = {}
+_RENAMED = {
+    "ranking._opening:scorer_from_json": "model_from_json",
+    "results.scorer:Scorer": "Model",
+}
 
 # %% ../nbs/internals/package/moved.ipynb #e5e4a64c
 def _look_up(old: str, name: str) -> Any:

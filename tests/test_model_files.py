@@ -53,9 +53,11 @@ def path(fitted, tmp_path):
 
 def test_a_loaded_model_scores_explains_and_saves_as_before(fitted, path):
     ranker, X = fitted
-    views = {(view.kind, len(view.columns), len(view.keys) > 0) for view in ranker._card.views}
+    views = {
+        (view.kind, len(view.columns), len(view.keys) > 0) for view in ranker.model_.card.views
+    }
     assert {("weekday", 1, False), ("rate", 1, True), ("rate", 2, True)} <= views
-    assert ranker._card.trees
+    assert ranker.model_.card.trees
     loaded, before = load(path), path.read_bytes()
     assert loaded.rank(X).equals(ranker.rank(X))
     assert loaded.explain(X).equals(ranker.explain(X))

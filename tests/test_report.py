@@ -12,7 +12,7 @@ from made_up_tables import LEVELS, NAMES, every_view
 from real_tables import real_table
 
 from kddnb import Ranker, auc, lift_at, make_customers, profit_curve, write_report
-from kddnb.ranker.explain.report import save_report
+from kddnb.ranker.reports import save_report
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 

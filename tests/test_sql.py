@@ -53,10 +53,12 @@ def ranker():
 
 
 def test_every_kind_of_view_with_gaps_and_unseen_levels(run, ranker):
-    views = {(view.kind, len(view.columns), len(view.keys) > 0) for view in ranker._card.views}
+    views = {
+        (view.kind, len(view.columns), len(view.keys) > 0) for view in ranker.model_.card.views
+    }
     assert {"weekday", "month", "hour", "level"} <= {kind for kind, *_ in views}
     assert {("rate", 1, True), ("rate", 2, True)} <= views
-    assert len(ranker.segments_) > 1 and any(len(e.views) == 2 for e in ranker._card.effects)
+    assert len(ranker.segments_) > 1 and any(len(e.views) == 2 for e in ranker.model_.card.effects)
     X = with_surprises(every_view(1_500, seed=1)[0])
     X.loc[:5, "code"] = [np.inf, -np.inf, 0.123, -7, 0, 1e300]
     assert_same(run, ranker, X)

@@ -8,6 +8,7 @@ import pytest
 from real_tables import real_table
 
 from kddnb import DataWarning, Ranker, make_customers, make_transactions
+from kddnb.ranker.explain.drift import warn_of_drift
 
 CUSTOMERS = make_customers(3_000)
 X, Y = CUSTOMERS.data, CUSTOMERS.target
@@ -141,8 +142,8 @@ def test_a_moved_column_is_named(ranker, name, change, words):
 def test_a_sorted_file_is_judged_whole(ranker):
     new = make_customers(14_000, 1).data.sort_values("tenure")
     scores, tallies = zip(
-        *(ranker._scorer.score_piece(new[rows]) for rows in np.s_[:12_000, 12_000:])
+        *(ranker.model_.score_piece(new[rows]) for rows in np.s_[:12_000, 12_000:])
     )
     assert pd.Series(np.concatenate(scores), new.index).equals(ranker.rank(new)["score"])
-    assert given(lambda: ranker._scorer.warn_of_drift(sum(tallies))) == []
-    assert len(given(lambda: ranker._scorer.warn_of_drift(tallies[1]))) == 1
+    assert given(lambda: warn_of_drift(ranker.model_, sum(tallies))) == []
+    assert len(given(lambda: warn_of_drift(ranker.model_, tallies[1]))) == 1

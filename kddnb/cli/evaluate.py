@@ -67,7 +67,7 @@ def _compare(problem: "Problem", positive: Any, names: list[str], flags: dict[st
         lift = f"{mean['lift']:.2f} +- {spread['lift']:.2f}"
         say(f"{name:10}{auc:18}{lift:16}{mean['log_loss']:.4f}")
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #8d5902e8
+# %% ../../nbs/internals/cli/evaluate.ipynb #a402b836
 def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") -> "HeldOut":
     import pandas as pd
 
@@ -78,9 +78,9 @@ def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") ->
     from kddnb.results.holdout import HeldOut
 
     if roles.target is None and roles.labels is None:
-        roles = replace(roles, target=recall(ranker._scorer, "target", str))
-    file, _ = open_like(ranker._scorer, table, replace(options, typed=roles.mentioned()))
-    problem = read_problem(file, roles.within(file), model_kinds(ranker._scorer))
+        roles = replace(roles, target=recall(ranker.model_, "target", str))
+    file, _ = open_like(ranker.model_, table, replace(options, typed=roles.mentioned()))
+    problem = read_problem(file, roles.within(file), model_kinds(ranker.model_))
     problem.y = as_classes(problem.y, list(ranker.classes_))
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")

@@ -15,7 +15,7 @@ from .._files import replacing
 from .console import check_output, say
 from .options import PATH, columns_option, split_columns
 
-# %% ../../nbs/internals/cli/export.ipynb #537eacd5
+# %% ../../nbs/internals/cli/export.ipynb #2b378029
 @click.command()
 @click.argument("model", type=PATH)
 @click.option("--sql", is_flag=True, required=True, help="As one SELECT, for SQLite or DuckDB.")
@@ -36,8 +36,8 @@ def export(model: Path, sql: bool, table: str, keep: list[str], out: Path) -> No
     from kddnb.ranker.files import load
 
     ranker = load(model)
-    id_ = recall(ranker._scorer, "id", str)
-    kept = split_columns(keep, model_kinds(ranker._scorer)) if keep or not id_ else [id_]
+    id_ = recall(ranker.model_, "id", str)
+    kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
     query = (ranker.to_sql(table, kept) + "\n").encode()
     if str(out) in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(query)

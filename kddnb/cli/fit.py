@@ -68,10 +68,10 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         say(f"Held-out AUC: {held.auc():.3f}\nHeld-out lift at 20%: {held.lift():.2f}")
     return held
 
-# %% ../../nbs/internals/cli/fit.ipynb #65f25c5e
+# %% ../../nbs/internals/cli/fit.ipynb #5a43f0a0
 def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: Any) -> None:
     """Write the HTML report, with the notes given so far. `details` are for `save_report`."""
-    from kddnb.ranker.explain.report import save_report
+    from kddnb.ranker.reports import save_report
 
     known = {" ".join(warning.split()) for warning in ranker.warnings_}
     notes = [note for note in notes_given().values() if note not in known]

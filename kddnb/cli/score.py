@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/internals/cli/score.ipynb #d1eade44
+# %% ../../nbs/internals/cli/score.ipynb #9baac997
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -30,11 +30,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kddnb.io.header import Options
-    from kddnb.ranker.model.model import Scorer
+    from kddnb.ranker.model.model import Model
 
-# %% ../../nbs/internals/cli/score.ipynb #5a1072db
+# %% ../../nbs/internals/cli/score.ipynb #ea301e3d
 def _pieces(
-    scorer: "Scorer", table: Path, options: "Options", flags: dict[str, Any], client: Any
+    model: "Model", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
     from kddnb.io.formats import Parquet
     from kddnb.io.header import note
@@ -42,22 +42,23 @@ def _pieces(
     from kddnb.ranker.deploy.scoring import open_like, recall, scored, watching_drift
 
     id_, keep, n_reasons = flags["id_"], flags["keep"], flags["reasons"]
-    name = id_ or recall(scorer, "id", str)
+    name = id_ or recall(model, "id", str)
     typed = [*keep, *split_columns(keep), *filter(None, [name])]
-    file, options = open_like(scorer, table, replace(options, typed=typed))
-    name, keep = name and file.spelling(name), map(file.spelling, split_columns(keep, file.names))
+    file, options = open_like(model, table, replace(options, typed=typed))
+    name = name and file.spelling(name)
+    keep = map(file.spelling, split_columns(keep, file.names))
     if name and not id_ and name not in file.names:
         note(f"{table} has no id column {name!r}, so its rows are numbered.")
         name = None
     copy = list(dict.fromkeys([*filter(None, [name]), *keep]))
     options = replace(options, expected=[*options.expected, *copy])  # for a folder's other files
     if client is None:
-        parts = scored(scorer, file, copy, n_reasons)
+        parts = scored(model, file, copy, n_reasons)
     elif isinstance(file.source, Parquet):
-        parts = scored_on_cluster(client, scorer, table, options, copy, n_reasons)
+        parts = scored_on_cluster(client, model, table, options, copy, n_reasons)
     else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
-    return _counted(watching_drift(scorer, parts), table, numbered=name is None)
+    return _counted(watching_drift(model, parts), table, numbered=name is None)
 
 # %% ../../nbs/internals/cli/score.ipynb #16f0cbe6
 def _counted(
@@ -77,7 +78,7 @@ def _counted(
         raise ValueError(f"{table} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/internals/cli/score.ipynb #537eacd5
+# %% ../../nbs/internals/cli/score.ipynb #ed16f5b6
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
@@ -109,18 +110,19 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
     with importing():
+        from kddnb._runtime import using_threads
         from kddnb.io.writing import write_table
         from kddnb.ranker.deploy.cluster import on_cluster
         from kddnb.ranker.deploy.on_disk import ranked
-        from kddnb.ranker.model.format import opened, scorer_from_json
+        from kddnb.ranker.model.format import model_from_json, opened
 
     announce_compiling()
     with opened(model) as saved:
-        scorer = scorer_from_json(saved)
-    scorer.n_jobs, options = flags["jobs"], take_reading(flags)
-    with ExitStack() as stack:
+        fitted = model_from_json(saved)
+    options = take_reading(flags)
+    with using_threads(flags["jobs"]), ExitStack() as stack:
         client = stack.enter_context(on_cluster(address)) if address else None
-        pieces = _pieces(scorer, table, options, flags, client)
+        pieces = _pieces(fitted, table, options, flags, client)
         if not flags["no_rank"]:
             pieces = stack.enter_context(closing(ranked(pieces, top and top.rows)))
         write_table(pieces, out)

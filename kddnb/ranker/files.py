@@ -5,55 +5,17 @@
 # %% auto #0
 __all__ = ['save', 'load']
 
-# %% ../../nbs/ranker/02_model_files.ipynb #302da035
-import json
+# %% ../../nbs/ranker/02_model_files.ipynb #ef96dab4
 import os
-from dataclasses import asdict
 from numbers import Integral
-from typing import Any
 
-import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._files import replacing
-from .estimator import PRESETS, Ranker
-from kddnb.ranker.model.format import (
-    FORMAT,
-    VERSION,
-    card_to_json,
-    checksum,
-    json_text,
-    opened,
-    profile_to_json,
-    read_classes,
-    require,
-    scorer_from_json,
-    texts,
-)
+from .estimator import Ranker
+from .fit.fitting import PRESETS
+from .model.format import model_from_json, opened, require, write_model
 
-# %% ../../nbs/ranker/02_model_files.ipynb #18e18b49
-def _to_json(ranker: Ranker) -> dict[str, Any]:
-    settings, defaults = ranker.get_params(deep=False), Ranker().get_params()
-    for name in ("cv", "random_state"):
-        if not isinstance(settings[name], Integral | None):
-            settings[name] = defaults[name]
-    if ranker.classes_.dtype.kind not in "biufUO":
-        raise TypeError("the labels are not text, numbers or True and False")
-    return {
-        "settings": settings,
-        "inputs": ranker._input_names,
-        "named": ranker._named,
-        "classes": ranker.classes_,
-        "class_type": "str" if ranker.classes_.dtype.kind == "U" else ranker.classes_.dtype.name,
-        "positive": ranker._positive,
-        "columns": [asdict(column) for column in ranker.columns_],
-        "scorecards": [card_to_json(card) for card in ranker._cards],
-        "profile": profile_to_json(ranker._profile),
-        "warnings": ranker.warnings_,
-        "metadata": ranker.metadata_,
-    }
-
-# %% ../../nbs/ranker/02_model_files.ipynb #7c9af8b5
+# %% ../../nbs/ranker/02_model_files.ipynb #51b61045
 def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
     """Write a fitted `Ranker` to a file. If that fails or is interrupted, an old file stays whole.
 
@@ -62,30 +24,20 @@ def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(ranker, Ranker):
         raise TypeError(f"save takes a Ranker and then a path, not a {type(ranker).__name__}.")
-    check_is_fitted(ranker, "metadata_")
-    try:
-        model = json.loads(json_text(_to_json(ranker)))  # the checksum is of what a reader will see
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Cannot save the model as JSON: {error}.") from error
-    document = {"format": FORMAT, "version": VERSION, "checksum": checksum(model)}
-    with replacing(path) as draft:
-        draft.write_bytes(json_text(document | {"model": model}).encode() + b"\n")
+    check_is_fitted(ranker, "model_")
+    settings = ranker.get_params(deep=False)
+    for name in ("cv", "random_state"):
+        if not isinstance(settings[name], Integral | None):
+            settings[name] = Ranker().get_params()[name]
+    write_model(ranker.model_, settings, path)
 
-# %% ../../nbs/ranker/02_model_files.ipynb #a69e006e
+# %% ../../nbs/ranker/02_model_files.ipynb #42235628
 def load(path: str | os.PathLike[str]) -> Ranker:
     """Open a file that `save`, or `kddnb fit`, wrote. No code in the file is run.
 
     - `path`: the model file.
     """
-    with opened(path) as model:
-        scorer, ranker = scorer_from_json(model), Ranker(**model["settings"])
+    with opened(path) as data:
+        ranker = Ranker.from_model(model_from_json(data), **data["settings"])
         require(ranker.preset in PRESETS and isinstance(ranker.n_jobs, int | None), "settings")
-        ranker._input_names, ranker._named = model["inputs"], bool(model["named"])
-        ranker.warnings_ = texts(model["warnings"], "warnings")
-        ranker.classes_ = read_classes(model)
-    ranker.n_features_in_ = len(ranker._input_names)
-    if ranker._named:
-        ranker.feature_names_in_ = np.array(ranker._input_names, dtype=object)
-    ranker.pos_label_, ranker.metadata_ = ranker.classes_[scorer.positive], scorer.metadata
-    ranker.columns_, ranker._cards, ranker._profile = scorer.columns, scorer.cards, scorer.profile
     return ranker

@@ -64,7 +64,7 @@ class HeldOut:
     def _folds(self) -> list[pd.DataFrame]:
         return [part for _, part in self.scores.groupby("fold")]
 
-# %% ../../nbs/internals/results/holdout.ipynb #3e854955
+# %% ../../nbs/internals/results/holdout.ipynb #fef0c8b4
 def hold_out(
     estimator: Any,
     X: pd.DataFrame,
@@ -76,13 +76,18 @@ def hold_out(
     verbose: bool = False,
 ) -> HeldOut | None:
     """Judge copies of `estimator`. None if no split has both classes on each of its sides."""
-    weights, positive = check_weights(sample_weight, len(X)), np.asarray(y) == pos_label
+    weights = check_weights(sample_weight, len(X))
+    positive = np.asarray(y) == pos_label
     linked = None if groups is None else link_groups(groups)
     if time is None:
         folds = inner_folds(5, pd.factorize(np.asarray(y), sort=True)[0], linked)
     else:
         folds = later_folds(np.asarray(time), linked, n_folds=1, share=0.2)
-    folds = [f for f in folds if all(len(np.unique(positive[r][weights[r] > 0])) == 2 for r in f)]
+
+    def has_both_classes(rows: Array) -> bool:
+        return len(np.unique(positive[rows][weights[rows] > 0])) == 2
+
+    folds = [fold for fold in folds if all(map(has_both_classes, fold))]
     if not (folds := folds[: max(1, 2_000_000 // X.size)]):
         return None
     options = {"sample_weight": sample_weight, "pos_label": pos_label, "verbose": verbose}

@@ -5,30 +5,27 @@
 # %% auto #0
 __all__ = ['plot_outline', 'plot_tree']
 
-# %% ../../nbs/internals/results/tree_pictures.ipynb #6c53045d
+# %% ../../nbs/internals/results/tree_pictures.ipynb #5c8d410b
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from sklearn.utils.validation import check_is_fitted
 
-from .._style import COLORS
-from ..models.lmt import LogisticModelTreeClassifier
-from ..ranker.explain.effect_plots import HIGHER, LOWER, drawing_on, label
-from .outlines import Line, lmt_outline
+from .._style import COLORS, HIGHER, LOWER, drawing_on, label
+from .outlines import Line, outline
 
-# %% ../../nbs/internals/results/tree_pictures.ipynb #6c013ca4
+# %% ../../nbs/internals/results/tree_pictures.ipynb #d73668e4
 def _branches(ax: Axes, lines: list[Line]) -> None:
     """The rules and the lines between them, in the left 58% of the axes."""
-    across, parents = ax.get_yaxis_transform(), {}
+    across = ax.get_yaxis_transform()
+    parents = {}  # the place of the latest line at each depth
     for place, line in enumerate(lines):
-        x, parents[line.depth] = 0.018 * line.depth, place
+        parents[line.depth] = place
+        x = 0.018 * line.depth
         if line.depth:
-            elbow = (
-                [x - 0.012, x - 0.012, x - 0.003],
-                [parents[line.depth - 1] + 0.35, place, place],
-            )
-            ax.plot(*elbow, color="grey", lw=0.8, transform=across)
+            xs = [x - 0.012, x - 0.012, x - 0.003]
+            ys = [parents[line.depth - 1] + 0.35, place, place]
+            ax.plot(xs, ys, color="grey", lw=0.8, transform=across)
         rule = f"{line.segment}: {line.rule}" if line.segment else line.rule
         weight = "bold" if line.segment else "normal"
         room = max(16, 58 - 2 * line.depth)
@@ -38,7 +35,8 @@ def _branches(ax: Axes, lines: list[Line]) -> None:
 
 def plot_outline(lines: list[Line], ax: Axes | None = None) -> Axes:
     """Draw an outline."""
-    leaves, most = [line.rate for line in lines if line.segment], max(line.rate for line in lines)
+    leaves = [line.rate for line in lines if line.segment]
+    most = max(line.rate for line in lines)
     with drawing_on(ax, 9, 1.1 + 0.27 * len(lines)) as ax:
         _branches(ax, lines)
         for place, line in enumerate(lines):
@@ -58,17 +56,11 @@ def plot_outline(lines: list[Line], ax: Axes | None = None) -> Axes:
         ax.set_title(several if len(leaves) > 1 else "One segment: one formula fits all rows")
     return ax
 
-# %% ../../nbs/internals/results/tree_pictures.ipynb #bddc8178
+# %% ../../nbs/internals/results/tree_pictures.ipynb #17c80ad7
 def plot_tree(model: Any, ax: Axes | None = None) -> Axes:
     """Draw a tree of segments, each with its rule, its training rows and their positive rate.
 
     - `model`: a fitted `Ranker` or `LogisticModelTreeClassifier`.
     - `ax`: the axes to draw on, best about nine inches wide. By default, a new figure.
     """
-    if isinstance(model, LogisticModelTreeClassifier):
-        check_is_fitted(model, "tree_")
-        return plot_outline(lmt_outline(model), ax)
-    if not hasattr(model, "_outline"):
-        kind = type(model).__name__
-        raise TypeError(f"plot_tree draws a Ranker or a LogisticModelTreeClassifier, not a {kind}.")
-    return plot_outline(model._outline(), ax)
+    return plot_outline(outline(model), ax)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['on_cluster', 'scored_on_cluster']
 
-# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #e72b43df
+# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #de2346da
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -23,16 +23,17 @@ from ...io.formats import parquet_files, require
 from ...io.header import Options, note
 from ...io.reading import FilePath
 from .scoring import Part, open_like, scored
-from ..model.model import Scorer
+from ..model.model import Model
 
-# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #61406b1f
+# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #6395b51c
 class _Backend(joblib.ParallelBackendBase):
     supports_retrieve_callback = True
     default_n_jobs = -1
 
     def __init__(self, client: Any) -> None:
         super().__init__(nesting_level=0)
-        self._client, self._executor = client, client.get_executor(pure=False)
+        self._client = client
+        self._executor = client.get_executor(pure=False)
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return max(2, sum(self._client.nthreads().values()))  # joblib would run 1 job locally
@@ -66,19 +67,19 @@ def on_cluster(address: str) -> Iterator[Any]:
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(f"The cluster at {address} could not finish: {error}") from error
 
-# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #bf0314ff
+# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #b840b693
 def _score_part(
-    scorer: Scorer, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
+    model: Model, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
 ) -> tuple[list[Part], list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        pieces = list(scored(scorer, open_like(scorer, folder, options)[0], copy, n_reasons))
+        pieces = list(scored(model, open_like(model, folder, options)[0], copy, n_reasons))
     return pieces, [str(w.message) for w in caught if w.category is DataWarning]
 
 
 def scored_on_cluster(
     client: Any,
-    scorer: Scorer,
+    model: Model,
     path: FilePath,
     options: Options,
     copy: Sequence[str] = (),
@@ -86,12 +87,13 @@ def scored_on_cluster(
 ) -> Iterator[Part]:
     """The pieces that `scored` gives for a folder of Parquet files, in the same order."""
     folder = Path(path).resolve()
-    waiting, running = deque(parquet_files(folder)), deque[Any]()
+    waiting = deque(parquet_files(folder))
+    running: deque[Any] = deque()
     ahead = 2 * max(1, sum(client.nthreads().values()))
     while waiting or running:
         while waiting and len(running) < ahead:
             part = replace(options, part=waiting.popleft())
-            task = partial(_score_part, scorer, folder, part, copy, n_reasons)
+            task = partial(_score_part, model, folder, part, copy, n_reasons)
             running.append(client.submit(task, pure=False))
         pieces, messages = running.popleft().result()
         for message in messages:

@@ -39,7 +39,7 @@ def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path) -> int:
             file.write((-piece["score"].to_numpy(float)).tobytes())
         return file.tell() // 8
 
-# %% ../../../nbs/ranker/deploy/05_ranking_on_disk.ipynb #946e8320
+# %% ../../../nbs/ranker/deploy/05_ranking_on_disk.ipynb #4a2726e8
 _RUN = 2**21
 
 
@@ -54,7 +54,8 @@ def _places(folder: Path, n_rows: int, run: int = _RUN) -> Iterator[Array]:
         (folder / f"run{start}").write_bytes(np.sort(read(start)).tobytes())
     for start in starts:
         order = np.argsort(read(start), kind="stable")
-        own, ahead = np.fromfile(folder / f"run{start}"), np.arange(len(order), dtype=np.int64)
+        own = np.fromfile(folder / f"run{start}")
+        ahead = np.arange(len(order), dtype=np.int64)
         for other in set(starts) - {start}:
             rivals = np.fromfile(folder / f"run{other}")
             ahead += rivals.searchsorted(own, "right" if other < start else "left")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Part', 'remember', 'recall', 'model_kinds', 'open_like', 'output_names', 'scored', 'watching_drift']
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #841b4c14
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #55789387
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,41 +15,42 @@ from typing import Any
 import pandas as pd
 
 from ..._runtime import Array
-from ...data.tables import Table
 from ...io.header import Options, note
 from ...io.reading import FilePath, TableFile, kind_of
 from .lookalikes import note_respelt_levels
+from ..explain.drift import warn_of_drift
 from ..explain.reasons import reasons
-from ..model.model import Scorer
+from ..model.model import Model
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #a3130872
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #38aea880
 def remember(file: TableFile, target: str | None) -> dict[str, Any]:
     """What `open_like` needs to know of a training file."""
     order = file.names if file.source.layout.header is None else None
     return {"habits": file.habits, "order": order, "target": target}
 
 
-def recall(scorer: Scorer, key: str, kind: type) -> Any:
+def recall(model: Model, key: str, kind: type) -> Any:
     """An entry of a model's metadata, if it is there and of the right `kind`."""
-    value = scorer.metadata.get(key)
+    value = model.metadata.get(key)
     return value if isinstance(value, kind) else None
 
 
-def model_kinds(scorer: Scorer) -> dict[str, str]:
-    """How to convert each column that `scorer` needs."""
-    return {column.name: kind_of(column) for column in scorer.columns}
+def model_kinds(model: Model) -> dict[str, str]:
+    """How to convert each column that `model` needs."""
+    return {column.name: kind_of(column) for column in model.columns}
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #985f677c
-def open_like(scorer: Scorer, path: FilePath, options: Options) -> tuple[TableFile, Options]:
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #93f372f7
+def open_like(model: Model, path: FilePath, options: Options) -> tuple[TableFile, Options]:
     """Open a file as the model's training file was read. Also returns the options that do so."""
-    options = replace(options, expected=[*model_kinds(scorer), *options.expected])
-    habits, order = recall(scorer, "habits", dict), recall(scorer, "order", list)
+    options = replace(options, expected=[*model_kinds(model), *options.expected])
+    habits = recall(model, "habits", dict)
+    order = recall(model, "order", list)
     if order is None or options.names is not None:
         return TableFile(path, options, habits), options
     with warnings.catch_warnings(action="ignore"):  # the second opening gives them
         file = TableFile(path, options, habits)
     if file.source.layout.header is None:
-        target = recall(scorer, "target", str)
+        target = recall(model, "target", str)
         if len(file.names) == len(order) - 1 and target in order:
             note(f"{path} has one column fewer than in training: taking it to be {target!r}.")
             order = [name for name in order if name != target]
@@ -61,10 +62,11 @@ def open_like(scorer: Scorer, path: FilePath, options: Options) -> tuple[TableFi
         options = replace(options, names=order)
     return TableFile(path, options, habits), options
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #43ba0392
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #0fd61da5
 def output_names(copy: Sequence[str], ours: Sequence[str]) -> Mapping[str, str]:
     """New names for those of the copied columns that clash with `ours`."""
-    renamed, taken = {}, {name.lower() for name in (*copy, *ours)}
+    taken = {name.lower() for name in (*copy, *ours)}
+    renamed = {}
     for name in copy:
         if name.lower() in ours:
             new = f"input_{name}"
@@ -74,48 +76,47 @@ def output_names(copy: Sequence[str], ours: Sequence[str]) -> Mapping[str, str]:
             note(f"The column {name!r} is written as {new!r}.")
     return renamed
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #352bc8a2
-def _first_unreadable(scorer: Scorer, X: pd.DataFrame, place: str) -> str:
-    """Where the first row of `X` that `scorer` cannot read is, and what is wrong with it."""
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #88de6b2d
+def _first_unreadable(model: Model, X: pd.DataFrame, place: str) -> str:
+    """Where the first row of `X` that `model` cannot read is, and what is wrong with it."""
 
     def fault(last: int) -> str:
         try:
             with warnings.catch_warnings(action="ignore"):
-                Table.read(X.iloc[: last + 1], scorer.columns)
+                model.read(X.iloc[: last + 1])
         except ValueError as error:
             return f"{place} {X.index[last]}: {error}"
         return ""
 
     return fault(bisect_left(range(len(X) - 1), True, key=lambda last: bool(fault(last))))
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #483d867a
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #b65d8d70
 Part = tuple[pd.DataFrame, Array]  # scores, and the tally of their rows
 
 
 def scored(
-    scorer: Scorer, file: TableFile, copy: Sequence[str] = (), n_reasons: int = 0
+    model: Model, file: TableFile, copy: Sequence[str] = (), n_reasons: int = 0
 ) -> Iterator[Part]:
     """The columns in `copy`, the `score` and any reasons, a block of `file` at a time."""
     why = [f"reason_{n + 1}" for n in range(n_reasons)]
     renamed = output_names(copy, ["row", "score", "rank", "decile", *why])
-    for X, copied in file.chunks(model_kinds(scorer), copy):
+    for X, copied in file.chunks(model_kinds(model), copy):
         try:
-            scores, tally = scorer.score_piece(X)
+            scores, tally = model.score_piece(X)
         except ValueError as error:
-            raise ValueError(_first_unreadable(scorer, X, file.place) or error) from error
-        note_respelt_levels(scorer.columns, X)
+            raise ValueError(_first_unreadable(model, X, file.place) or error) from error
+        note_respelt_levels(model.columns, X)
         piece = copied.rename(columns=renamed).assign(score=scores)
-        yield (
-            piece.assign(**reasons(scorer.card, scorer.columns, X, n_reasons) if why else {}),
-            tally,
-        )
+        if why:
+            piece = piece.assign(**reasons(model.card, model.columns, X, n_reasons))
+        yield piece, tally
 
 
-def watching_drift(scorer: Scorer, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
+def watching_drift(model: Model, parts: Iterable[Part]) -> Iterator[pd.DataFrame]:
     """The scores of `parts`. After the last, warn of the columns that have moved."""
     total = None
     for piece, tally in parts:
         total = tally if total is None else total + tally
         yield piece
     if total is not None:
-        scorer.warn_of_drift(total)
+        warn_of_drift(model, total)

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['PARTS', 'Term', 'Facet', 'facets', 'Axis', 'probe_bins', 'Terms', 'tabulate', 'effect_frame']
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #292488ae
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #e42e5340
 import calendar
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,12 @@ from ..._runtime import Array
 from ...data.columns import Column
 from ...data.tables import Table
 from ...features.binning import to_bins
+from ..model.model import Model
 from ..model.profile import MISSING, Profile, mean_weights
 from ..model.scorecard import Scorecard
 from ..model.views import LOOKUPS, View
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #32c4213e
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #7af359a0
 PARTS = {
     "weekday": dict(enumerate(calendar.day_name)),
     "month": {month: calendar.month_name[month] for month in range(1, 13)},
@@ -48,7 +49,9 @@ Term: TypeAlias = tuple[Facet, ...]
 def facets(view: View, columns: list[Column]) -> Term:
     """What `view` looks at."""
     if view.kind in LOOKUPS:
-        return tuple(Facet(j, "code" * (columns[j].kind != "category")) for j in view.columns)
+        return tuple(
+            Facet(j, "" if columns[j].kind == "category" else "code") for j in view.columns
+        )
     return (Facet(view.columns[0], view.kind if view.kind in PARTS else ""),)
 
 # %% ../../../nbs/ranker/explain/01_effects.ipynb #c82e709d
@@ -95,7 +98,7 @@ def _code_axis(name: str, views: list[View], most: int | None) -> Axis:
     probes = np.append(shown, [unseen, np.nan])
     return Axis(name, probes, labels, None, len(known) + 2 - len(probes))
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #40104502
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #c0e7a018
 @dataclass(eq=False)
 class Terms:
     """A scorecard, arranged for a reader."""
@@ -103,6 +106,11 @@ class Terms:
     card: Scorecard
     columns: list[Column]
     profile: Profile
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """The terms of a model's positive class."""
+        return cls(model.card, model.columns, model.profile)
 
     @cached_property
     def effects(self) -> dict[Term, list[int]]:
@@ -135,10 +143,11 @@ class Terms:
             raise ValueError(f"The model has no effect {self.name(term)}. Its pairs: {pairs}.")
         return term
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #21e2d60d
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #d07de61d
 def _axis(terms: Terms, facet: Facet, effects: list[int], most: int | None) -> Axis:
     card, columns = terms.card, terms.columns
-    name, column = facet.name(columns), columns[facet.column]
+    name = facet.name(columns)
+    column = columns[facet.column]
     if facet.part in PARTS:
         cases = PARTS[facet.part]
         return Axis(name, np.array([*cases, np.nan]), [*cases.values(), "(missing)"])
@@ -147,24 +156,26 @@ def _axis(terms: Terms, facet: Facet, effects: list[int], most: int | None) -> A
     if column.kind == "category":
         spread = terms.profile.spreads.get(facet.column)
         return _level_axis(name, column, spread.marks if spread else np.empty(0), most)
-    edges = [
-        card.views[v].edges[np.diff(merge[1:]) != 0]
-        for e in effects
-        for v, merge in zip(card.effects[e].views, card.effects[e].merges)
-        if facet in facets(card.views[v], columns)
-    ]
-    return _range_axis(name, column, np.unique(np.concatenate([np.empty(0), *edges])))
+    edges = [np.empty(0)]
+    for effect in (card.effects[e] for e in effects):
+        for v, merge in zip(effect.views, effect.merges):
+            if facet in facets(card.views[v], columns):
+                edges.append(card.views[v].edges[np.diff(merge[1:]) != 0])
+    return _range_axis(name, column, np.unique(np.concatenate(edges)))
 
 
 def tabulate(terms: Terms, term: Term, most: int | None) -> tuple[list[Axis], Array]:
     """An axis per facet, with the `most` commonest levels, and the log-odds of every case."""
-    card, effects = terms.card, terms.effects.get(tuple(sorted(term)), [])
+    card = terms.card
+    effects = terms.effects.get(tuple(sorted(term)), [])
     axes = [_axis(terms, facet, effects, most) for facet in term]
     grids = np.meshgrid(*(axis.probes for axis in axes), indexing="ij")
     probes = {facet: grid.ravel() for facet, grid in zip(term, grids)}
-    total, weights = np.zeros(grids[0].size), mean_weights(card)
+    weights = mean_weights(card)
+    total = np.zeros(grids[0].size)
     for e in effects:
-        effect, bins = card.effects[e], [np.empty(0)] * len(card.views)
+        effect = card.effects[e]
+        bins = [np.empty(0)] * len(card.views)
         for v in effect.views:
             own = [probes[facet] for facet in facets(card.views[v], terms.columns)]
             bins[v] = probe_bins(card.views[v], terms.columns, own)

@@ -18,10 +18,11 @@ from ..model.profile import mean_weights
 from ..model.scorecard import segment_bins
 from ..model.views import LOOKUPS, View
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #c27fabe3
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #e7f1dac5
 def short_formulas(terms: Terms) -> pd.DataFrame:
     """The intercept and each term's multiplier, with a column per segment."""
-    card, leaves = terms.card, list(segment_bins(terms.card))
+    card = terms.card
+    leaves = list(segment_bins(card))
     first = [effects[0] for effects in terms.effects.values()]  # a term's effects share weights
     multipliers = card.weights[leaves][:, first] / mean_weights(card)[first]
     return pd.DataFrame(
@@ -30,7 +31,7 @@ def short_formulas(terms: Terms) -> pd.DataFrame:
         pd.RangeIndex(1, len(leaves) + 1, name="segment"),
     )
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #eac23ddf
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #a16e6514
 def key_cells(view: View, columns: list[Column]) -> list[Array]:
     """For each column of a lookup, its cell in each known key: a level's code, or a number."""
     if len(view.columns) == 2:
@@ -48,9 +49,12 @@ def _texts(column: Column, cells: Array) -> list[str]:
 
 def _listed(view: View, columns: list[Column], chosen: Array) -> str:
     """In words, the keys of a lookup that fall in the `chosen` bins. Empty if there are none."""
-    inside, own = chosen[view.bins], [columns[j] for j in view.columns]
+    inside = chosen[view.bins]
+    own = [columns[j] for j in view.columns]
     texts = [_texts(c, cells[inside[:-1]]) for c, cells in zip(own, key_cells(view, columns))]
-    keys = [" / ".join(key) for key in zip(*texts)] + ["anything unseen"] * int(inside[-1])
+    keys = [" / ".join(key) for key in zip(*texts)]
+    if inside[-1]:
+        keys.append("anything unseen")
     return f"{' / '.join(c.name for c in own)} in ({', '.join(keys)})" if keys else ""
 
 
@@ -58,30 +62,35 @@ def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, 
     """For each run of equal rows in `by_bin`: its first bin, and its cells in words."""
     starts = np.append(True, (by_bin[1:] != by_bin[:-1]).any(axis=1))
     starts[1] = True  # bin 0 is not part of the order
-    run, cases = starts.cumsum(), []
+    run = starts.cumsum()
+    cases = []
     for first in np.flatnonzero(starts).tolist():
         chosen = run == run[first]
-        words = _listed(view, columns, chosen) if view.kind in LOOKUPS else None
-        cases.append((first, view.describe(columns, chosen) if words is None else words))
-    return [(first, words) for first, words in cases if words]
+        if view.kind not in LOOKUPS:
+            cases.append((first, view.describe(columns, chosen)))
+        elif words := _listed(view, columns, chosen):
+            cases.append((first, words))
+    return cases
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #5b72300a
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #1dcc8537
 def long_formula(terms: Terms, segment: int) -> pd.DataFrame:
     """Lines of `term`, `when` and `log_odds`. A row's log-odds are the sum of those it meets."""
-    card, leaves = terms.card, dict(enumerate(segment_bins(terms.card), 1))
+    card = terms.card
+    leaves = dict(enumerate(segment_bins(card), 1))
     if segment not in leaves:
         raise ValueError(f"segment must be from 1 to {len(leaves)}, not {segment!r}.")
     leaf = leaves[segment]
     lines = [("(intercept)", "always", card.segments.values[leaf])]
-    for term, e in ((term, e) for term, effects in terms.effects.items() for e in effects):
-        effect, name = card.effects[e], terms.name(term)
-        table = card.weights[leaf, e] * effect.table[np.ix_(*effect.merges)]
-        sides = [
-            _cases(card.views[v], terms.columns, by_bin)
-            for v, by_bin in zip(effect.views, (table, table.T))
-        ]
-        for case in product(*sides):
-            bins, words = zip(*case)
-            lines.append((name, " and ".join(words), table[bins].item()))
-    lines += [("(boosted trees)", "always; too many to list", np.nan)] * bool(card.trees)
+    for term, effects in terms.effects.items():
+        name = terms.name(term)
+        for e in effects:
+            effect = card.effects[e]
+            table = card.weights[leaf, e] * effect.table[np.ix_(*effect.merges)]
+            views = [card.views[v] for v in effect.views]
+            sides = [_cases(view, terms.columns, own) for view, own in zip(views, (table, table.T))]
+            for case in product(*sides):
+                bins, words = zip(*case)
+                lines.append((name, " and ".join(words), table[bins].item()))
+    if card.trees:
+        lines.append(("(boosted trees)", "always; too many to list", np.nan))
     return pd.DataFrame(lines, columns=["term", "when", "log_odds"])

@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['other_parts', 'Rates', 'agreement', 'level_rates']
 
-# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #6f506af9
+# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #6516cc13
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._runtime import Array, kernel
+from .tuning import TUNING
 
-# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #2b2eb75e
+# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #bbeec22f
 @kernel
 def _all_but_own(own: Array, totals: Array) -> None:
     """Replace each part's sums by those of its key's other parts, and add them to `totals`."""
@@ -24,16 +25,19 @@ def _all_but_own(own: Array, totals: Array) -> None:
                 totals[key, side] += own[key, part, side]
             after = 0.0
             for part in range(len(before) - 1, -1, -1):
-                own[key, part, side], after = before[part] + after, after + own[key, part, side]
+                mine = own[key, part, side]
+                own[key, part, side] = before[part] + after
+                after += mine
 
-# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #663119d0
+# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #405c08a7
 _BATCH = 1024
 
 
 @kernel
 def _by_batch(keys: Array, n_batches: int) -> tuple[Array, Array]:
     """The rows, batch after batch, and where each batch starts among them."""
-    starts, rows = np.zeros(n_batches + 2, np.int64), np.empty(len(keys), np.uint32)
+    starts = np.zeros(n_batches + 2, np.int64)
+    rows = np.empty(len(keys), np.uint32)
     for key in keys:
         starts[key // _BATCH + 2] += 1
     for batch in range(n_batches):
@@ -48,10 +52,12 @@ def _by_batch(keys: Array, n_batches: int) -> tuple[Array, Array]:
 def other_parts(keys: Array, n_keys: int, parts: Array, a: Array, b: Array) -> tuple[Array, Array]:
     """Sums of `a` and `b`: per row, over its key's rows in other parts; and per key, over all."""
     rows, starts = _by_batch(keys, n_keys // _BATCH + 1)
-    per_row, totals = np.empty((len(keys), 2)), np.zeros((n_keys, 2))
+    per_row = np.empty((len(keys), 2))
+    totals = np.zeros((n_keys, 2))
     own = np.empty((_BATCH, parts.max() + 1, 2))
     for batch in range(n_keys // _BATCH + 1):
-        first, members = batch * _BATCH, rows[starts[batch] : starts[batch + 1]]
+        first = batch * _BATCH
+        members = rows[starts[batch] : starts[batch + 1]]
         own[:] = 0.0
         for i in members:
             own[keys[i] - first, parts[i], 0] += a[i]
@@ -62,7 +68,7 @@ def other_parts(keys: Array, n_keys: int, parts: Array, a: Array, b: Array) -> t
                 per_row[i, side] = own[keys[i] - first, parts[i], side]
     return per_row, totals
 
-# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #cba12b2d
+# %% ../../../nbs/ranker/fit/03_level_rates.ipynb #d1aa98f5
 class Rates(NamedTuple):
     """A number per training row, from other parts, and per key, from all rows."""
 
@@ -81,12 +87,16 @@ def agreement(residuals: Array, variances: Array, guesses: Array) -> float:
 def level_rates(keys: Array, n_keys: int, parts: Array, y: Array, weights: Array) -> Rates:
     """The shrunk rate and the count of each key, for a 0/1 target."""
     share = np.average(y, weights=weights)
-    residuals, variance = weights * (y - share), share * (1 - share)
+    residuals = weights * (y - share)
+    variance = share * (1 - share)
     rows, totals = other_parts(keys, n_keys, parts, residuals, weights)
-    tried = np.array([1 / 8, 1 / 2, 2, 8, 32, 128]) / variance
-    scores = [
-        agreement(residuals, weights * variance, rows[:, 0] / (rows[:, 1] + m)) for m in tried
-    ]
-    m = tried[np.argmax(scores)]
-    row_rates, key_rates = ((sums[:, 0] / (sums[:, 1] + m)).round(12) for sums in (rows, totals))
-    return Rates(row_rates, key_rates, rows[:, 1], totals[:, 1], max(scores))
+
+    def shrunk(sums: Array, m: float) -> Array:
+        return sums[:, 0] / (sums[:, 1] + m)
+
+    tried = np.array(TUNING.shrinkages) / variance
+    z = [agreement(residuals, weights * variance, shrunk(rows, m)) for m in tried]
+    best = tried[np.argmax(z)]
+    row_rates = shrunk(rows, best).round(12)
+    key_rates = shrunk(totals, best).round(12)
+    return Rates(row_rates, key_rates, rows[:, 1], totals[:, 1], max(z))

@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['ENOUGH', 'enough_rows']
 
-# %% ../../../nbs/ranker/fit/02_enough_rows.ipynb #7f010a60
+# %% ../../../nbs/ranker/fit/02_enough_rows.ipynb #ccfe3dcd
 import numpy as np
 
 from ..._runtime import Array
+from .tuning import TUNING
 
-# %% ../../../nbs/ranker/fit/02_enough_rows.ipynb #565350ce
-ENOUGH = 125_000
+# %% ../../../nbs/ranker/fit/02_enough_rows.ipynb #961084ce
+ENOUGH = TUNING.enough_rows
 
 
 def enough_rows(y: Array, seed: int = 0, most: int = ENOUGH) -> tuple[Array, float]:
     """At most `most` rows of each class of a 0/1 target, in order, and the offset of log-odds."""
-    rng, kept, shares = np.random.default_rng(seed), [], []
+    rng = np.random.default_rng(seed)
+    kept, shares = [], []
     for label in (0, 1):
         rows = np.flatnonzero(y == label)
         kept.append(rows if len(rows) <= most else rng.choice(rows, most, replace=False))

@@ -5,35 +5,42 @@
 # %% auto #0
 __all__ = ['MAX_SEGMENTS', 'refit', 'Segments', 'grow_segments']
 
-# %% ../../../nbs/ranker/fit/07_segments.ipynb #6f506af9
+# %% ../../../nbs/ranker/fit/07_segments.ipynb #99a9ce4d
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._runtime import Array, thread_map, vector_kernel
 from ...models.trees import LEFT
+from .loss import gradient
+from .tuning import TUNING
 
-# %% ../../../nbs/ranker/fit/07_segments.ipynb #1a10dba0
+# %% ../../../nbs/ranker/fit/07_segments.ipynb #e20a4328
 def _newton_gain(moments: Array, penalty: Array) -> Array:
     """`moments` ends in (m + 1, m): the rows of H, then G."""
-    G, H = moments[..., -1, :], moments[..., :-1, :] + np.diag(penalty)
+    G = moments[..., -1, :]
+    H = moments[..., :-1, :] + np.diag(penalty)
     return (G * np.linalg.solve(H, G[..., None])[..., 0]).sum(axis=-1)
 
-# %% ../../../nbs/ranker/fit/07_segments.ipynb #8930a0ae
+# %% ../../../nbs/ranker/fit/07_segments.ipynb #d2ccaced
 @vector_kernel
 def _half_moments(
     Z: Array, y: Array, weights: Array, formula: Array, bins: Array, rows: Array, n_bins: int
 ) -> Array:
     """For each bin, the rows of H up to the diagonal and then G, end to end."""
-    m, size = Z.shape[1], Z.shape[1] * (Z.shape[1] + 3) // 2
-    sums, own = np.zeros((len(bins), n_bins, size)), np.empty(size)
+    m = Z.shape[1]
+    size = m * (m + 3) // 2
+    sums = np.zeros((len(bins), n_bins, size))
+    own = np.empty(size)
     for i in rows:
-        z, score, cell = Z[i], 0.0, np.uint64(0)
+        z = Z[i]
+        score = 0.0
         for a in range(m):
             score += z[a] * formula[a]
-        p = 1 / (1 + np.exp(-score))
+        g, h = gradient(score, y[i], weights[i], 0.0)
+        cell = np.uint64(0)
         for a in range(m + 1):
-            factor = weights[i] * (p * (1 - p) * z[a] if a < m else y[i] - p)
+            factor = h * z[a] if a < m else g
             for b in range(min(a + 1, m)):
                 own[cell] = factor * z[b]
                 cell += np.uint64(1)
@@ -59,19 +66,20 @@ def _moments(
 
 def refit(Z: Array, y: Array, weights: Array, start: Array, penalty: Array, rows: Array) -> Array:
     """Logistic regression on `rows` of `Z`, with a ridge penalty on leaving `start`."""
-    formula, one_bin = start.copy(), np.zeros((1, len(y)), np.uint8)
-    for _ in range(12):
+    formula = start.copy()
+    one_bin = np.zeros((1, len(y)), np.uint8)
+    for _ in range(TUNING.newton_steps):
         moments = _moments(Z, y, weights, formula, one_bin, rows, 1)[0, 0]
-        step = np.linalg.solve(
-            moments[:-1] + np.diag(penalty), moments[-1] - penalty * (formula - start)
-        )
+        G = moments[-1] - penalty * (formula - start)
+        H = moments[:-1] + np.diag(penalty)
+        step = np.linalg.solve(H, G)
         formula += step / max(1, np.abs(step).max())  # a long Newton step can overshoot
-        if np.abs(step).max() < 1e-2:
+        if np.abs(step).max() < TUNING.newton_tolerance:
             break
     return formula
 
-# %% ../../../nbs/ranker/fit/07_segments.ipynb #33a69649
-MAX_SEGMENTS = 16
+# %% ../../../nbs/ranker/fit/07_segments.ipynb #1b2b7e0d
+MAX_SEGMENTS = TUNING.max_segments
 
 
 class Segments(NamedTuple):
@@ -82,16 +90,22 @@ class Segments(NamedTuple):
     rows: list[Array]
 
 
+def _left_sums(sums: Array) -> Array:
+    """The sums up to each cut, without bin 0 and with it, on a new third axis."""
+    running = sums.cumsum(1)
+    return np.stack([running - sums[:, :1], running], 2)
+
+
 def _best_split(
     moments: Array, masses: Array, penalty: Array, least: float
 ) -> tuple[float, list[int]]:
     """The gain, and the node: its row of `bins`, its cut, and whether bin 0 goes left."""
-    lefts, mass = (
-        np.stack([sums.cumsum(1) - sums[:, :1], sums.cumsum(1)], 2) for sums in (moments, masses)
-    )
-    whole, total = moments[0].sum(axis=0), masses[0].sum()
+    mass = _left_sums(masses)
+    total = masses[0].sum()
     allowed = np.minimum(mass, total - mass) >= least
-    gains, lefts = np.zeros(allowed.shape), lefts[allowed]
+    lefts = _left_sums(moments)[allowed]
+    whole = moments[0].sum(axis=0)
+    gains = np.zeros(allowed.shape)
     gains[allowed] = _newton_gain(lefts, penalty) + _newton_gain(whole - lefts, penalty)
     v, cut, missing_left = map(int, np.unravel_index(gains.round(6).argmax(), gains.shape))
     side = missing_left if masses[v, 0] else int(2 * mass[v, cut, 0] > total)
@@ -102,8 +116,10 @@ def grow_segments(
     Z: Array, y: Array, weights: Array, start: Array, penalty: Array, bins: Array
 ) -> Segments:
     """A tree that splits on rows of `bins`, with a formula over `Z` in each node."""
-    least, n_bins = max(100, 0.02 * weights.sum()), int(bins.max(initial=0)) + 1
-    nodes, formulas, members, offers = [], [], [], {}
+    least = max(TUNING.segment_rows, TUNING.segment_share * weights.sum())
+    n_bins = int(bins.max(initial=0)) + 1
+    nodes, formulas, members = [], [], []
+    offers = {}  # each leaf's best split, with its gain
 
     def add(rows: Array, inherited: Array) -> None:
         nodes.append([-1, 0, 0, 0])
@@ -118,10 +134,12 @@ def grow_segments(
     while offers and len(nodes) < 2 * MAX_SEGMENTS - 1:
         best = max(offers, key=lambda node: offers[node][0])
         gain, split = offers.pop(best)
-        if gain < 25:
+        if gain < TUNING.segment_gain:
             break
-        nodes[best], (v, cut, missing_left, _), rows = split, split, members[best]
-        nodes[best][LEFT] = len(nodes)
+        split[LEFT] = len(nodes)
+        nodes[best] = split
+        v, cut, missing_left, _ = split
+        rows = members[best]
         left = np.where(bins[v, rows] == 0, bool(missing_left), bins[v, rows] <= cut)
         add(rows[left], formulas[best])
         add(rows[~left], formulas[best])

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit_warnings']
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #ef10225f
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #8859f539
 import re
 from collections.abc import Iterator
 
@@ -19,29 +19,34 @@ from ...data.columns import Column
 from ...data.folds import Sample
 from ...features.binning import bin_edges, to_bins
 from ...metrics.auc import auc_of_blocks
+from .tuning import TUNING
 from ..model.profile import Profile, row_hashes, some_rows
 from ..model.scorecard import Scorecard
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #7764d9ab
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #f0a7a09d
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z](ID|Id)$")
 
 
 def _is_id(column: Column, cells: Array, rows: Array) -> bool:
     if column.kind != "number":
-        return len(column.levels) > min(0.9 * len(cells), max(1_000, len(cells) / 2))
+        large = max(TUNING.id_levels, TUNING.large_id_share * len(cells))
+        return len(column.levels) > min(TUNING.id_share * len(cells), large)
     if (cells[:20] % 1 != 0).any() or len(set(cells[:20])) < 20:  # most columns stop here
         return False
     some = cells[rows].astype(float)
-    if (some % 1 != 0).any() or len(np.unique(some)) < 0.99 * len(some):
+    if (some % 1 != 0).any() or len(np.unique(some)) < TUNING.id_distinct * len(some):
         return False
-    steps, width = np.diff(some), 2 * np.ptp(np.quantile(some, [0.25, 0.75]))
-    repeats, by_chance = len(some) - len(np.unique(some)), len(some) ** 2 / (2 * width)
+    steps = np.diff(some)
     in_order = (steps > 0).all() or (steps < 0).all()
-    return bool(in_order or _ID_NAME.search(column.name) or by_chance > 10 * (1 + repeats))
+    width = 2 * np.ptp(np.quantile(some, [0.25, 0.75]))
+    repeats = len(some) - len(np.unique(some))
+    packed = len(some) ** 2 / (2 * width) > TUNING.id_packing * (1 + repeats)
+    return bool(in_order or _ID_NAME.search(column.name) or packed)
 
 
 def _ids(sample: Sample) -> Iterator[str]:
-    rows, table = some_rows(len(sample.y)), sample.table
+    rows = some_rows(len(sample.y))
+    table = sample.table
     ids = [repr(c.name) for c, cells in zip(table.columns, table.values) if _is_id(c, cells, rows)]
     for name in ids[:5]:
         yield (
@@ -52,16 +57,17 @@ def _ids(sample: Sample) -> Iterator[str]:
     if ids[5:]:
         yield f"{len(ids) - 5:,} more columns look like ids, such as {ids[5]}. Drop them too."
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #5ce77380
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #729e82a0
 def _auc_alone(column: Column, cells: Array, positive: Array, learn: Array) -> float:
     if column.kind != "category":
         cells = to_bins(cells, bin_edges(cells, max_bins=int(np.clip(len(cells) // 20, 2, 64))))
     bins, distinct = pd.factorize(cells)
-    hits, misses, new_hits, new_misses = (
-        np.bincount(bins, half & side, len(distinct))
-        for half in (learn, ~learn)
-        for side in (positive, ~positive)
-    )
+
+    def count(rows: Array) -> Array:
+        return np.bincount(bins, rows, len(distinct))
+
+    hits, misses = count(learn & positive), count(learn & ~positive)
+    new_hits, new_misses = count(~learn & positive), count(~learn & ~positive)
     rates = (hits + positive.mean()) / (hits + misses + 1)
     blocks = np.unique(-rates, return_inverse=True)[1]
     return auc_of_blocks(np.bincount(blocks, new_hits), np.bincount(blocks, new_misses))
@@ -69,26 +75,27 @@ def _auc_alone(column: Column, cells: Array, positive: Array, learn: Array) -> f
 
 def _giveaways(sample: Sample, y: Array, strongest: list[int], target: str) -> Iterator[str]:
     sides = np.flatnonzero(y), np.flatnonzero(~y)
-    rows = np.concatenate([side[some_rows(len(side), 1_500)] for side in sides])
+    rows = np.concatenate([side[some_rows(len(side), TUNING.giveaway_rows)] for side in sides])
     learn = (np.arange(len(rows)) if sample.groups is None else sample.groups[rows]) % 2 == 0
     if min((y[rows] & ~learn).sum(), (~y[rows] & ~learn).sum()) < 10:
         return
-    for j in strongest[:10]:
+    for j in strongest[: TUNING.giveaway_columns]:
         column = sample.table.columns[j]
-        if (area := _auc_alone(column, sample.table.cells(j)[rows], y[rows], learn)) > 0.95:
+        area = _auc_alone(column, sample.table.cells(j)[rows], y[rows], learn)
+        if area > TUNING.giveaway_auc:
             yield (
                 f"Column {column.name!r} alone nearly gives {target} away (AUC {area:.3f}). If it "
                 "is only known after the outcome, drop it (drop=, or --drop)."
             )
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #4a9a6e2f
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #4009d14e
 def _label_drift(y: Array, target: str) -> Iterator[str]:
-    parts = np.array_split(y, 10)
+    parts = np.array_split(y, TUNING.drift_parts)
     rows, rates = np.array([[len(part), part.mean()] for part in parts]).T
     statistic = (rows * (rates - y.mean()) ** 2).sum() / y.var()
     low, high = rates.argmin(), rates.argmax()
-    doubled = rates[high] * (1 - rates[low]) > 2 * rates[low] * (1 - rates[high])
-    if doubled and chi2.sf(statistic, 9) < 1e-9:
+    matters = rates[high] * (1 - rates[low]) > TUNING.drift_odds * rates[low] * (1 - rates[high])
+    if matters and chi2.sf(statistic, len(parts) - 1) < TUNING.drift_p:
         yield (
             f"The rate of {target} drifts with row order: cut into ten parts, the table has "
             f"{rates[low]:.1%} positives in part {low + 1} and {rates[high]:.1%} in part "
@@ -96,18 +103,20 @@ def _label_drift(y: Array, target: str) -> Iterator[str]:
             "test it on later rows (--time, or a cv that does). Drop any column that counts rows."
         )
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #b48b15f3
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #1b53bca5
 def _repeats(sample: Sample, y: Array, card: Scorecard) -> Iterator[str]:
     kinds, distinct = pd.factorize(row_hashes(sample.table))
     original = np.empty(len(distinct), np.intp)
     original[kinds] = np.arange(len(y))
     owners = np.arange(len(y)) if sample.groups is None else sample.groups
     copied = owners != owners[original[kinds]]
-    if max(copied[y].mean(), copied[~y].mean()) < 0.05 or len(distinct) < len(y) / 20:
+    share = max(copied[y].mean(), copied[~y].mean())
+    if share < TUNING.repeated_share or len(distinct) < len(y) / 20:
         return
     rows = np.flatnonzero(copied)[some_rows(int(copied.sum()))]
     p = expit(card.log_odds(sample.table.take(rows)))
-    expected, found = (2 * p * (1 - p)).sum(), (y[rows] != y[original[kinds[rows]]]).sum()
+    expected = (2 * p * (1 - p)).sum()
+    found = (y[rows] != y[original[kinds[rows]]]).sum()
     if found < min(expected / 2, expected - 4 * np.sqrt(expected)):
         yield (
             f"{copied.sum():,} rows ({copied.mean():.1%}) repeat another row in every column, "
@@ -115,14 +124,15 @@ def _repeats(sample: Sample, y: Array, card: Scorecard) -> Iterator[str]:
             "model. Remove them, or group the rows that belong together (groups=, or --group)."
         )
 
-# %% ../../../nbs/ranker/fit/10_warnings.ipynb #4b360ba6
+# %% ../../../nbs/ranker/fit/10_warnings.ipynb #12a5225b
 def fit_warnings(
     sample: Sample, positive: int, card: Scorecard, profile: Profile, name: object
 ) -> list[str]:
     """What is suspect in `sample`, whose target is called `name` and was fitted by `card`."""
-    if len(sample.y) < 100:
+    if len(sample.y) < TUNING.checked_rows:
         return []
-    y, target = sample.y == positive, "the target" if name is None else f"the target {name!r}"
+    y = sample.y == positive
+    target = "the target" if name is None else f"the target {name!r}"
     return [
         *_giveaways(sample, y, list(profile.spreads), target),
         *_ids(sample),

@@ -4,28 +4,29 @@
 
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'card_to_json', 'require', 'numbers', 'indices', 'card_from_json', 'profile_to_json',
-           'profile_from_json', 'json_text', 'checksum', 'opened', 'texts', 'read_classes', 'scorer_from_json']
+           'profile_from_json', 'json_text', 'checksum', 'opened', 'texts', 'read_classes', 'model_from_json',
+           'write_model']
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #30cb570d
+# %% ../../../nbs/ranker/model/05_format.ipynb #224c75f0
 import hashlib
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
+from ..._files import replacing
 from ..._runtime import Array
 from ...data.columns import Column
 from ...models.trees import COLUMN, LEFT
-from ..fit.forest import Tree
-from ..fit.pairs import Effect
-from .model import Scorer
+from .model import Model
 from .profile import N_BUCKETS, OTHER, QUANTILES, Profile, Spread, used_columns
-from .scorecard import Scorecard
+from .scorecard import Effect, Scorecard, Tree
 from .views import LOOKUPS, Kind, View
 
 # %% ../../../nbs/ranker/model/05_format.ipynb #48eda29f
@@ -85,9 +86,10 @@ def indices(data: Any, shape: tuple[int, ...], stop: int, what: str, start: int 
     require(((start <= array) & (array < stop) & (array % 1 == 0)).all(), what)
     return array.astype(np.int32)
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #b6647c83
+# %% ../../../nbs/ranker/model/05_format.ipynb #c4a5893c
 def _read_view(data: Any, columns: list[Column]) -> View:
-    kind, n_bins = data["kind"], int(indices(data["n_bins"], (), 257, "number of bins", 2))
+    kind = data["kind"]
+    n_bins = int(indices(data["n_bins"], (), 257, "number of bins", 2))
     require(kind in get_args(Kind), "kind of view")
     own = tuple(indices(data["columns"], (-1,), len(columns), "column of a view").tolist())
     kinds = [columns[j].kind for j in own]
@@ -106,17 +108,15 @@ def _read_view(data: Any, columns: list[Column]) -> View:
     bins = indices(data["bins"], (size,), n_bins, "bins of a view").astype(np.uint8)
     return View(kind, own, n_bins, keys=keys, bins=bins)
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #116919aa
+# %% ../../../nbs/ranker/model/05_format.ipynb #7fa45217
 def _read_effect(data: Any, views: list[View]) -> Effect:
     own = tuple(indices(data["views"], (-1,), len(views), "view of an effect").tolist())
     require((len(own), len(data["merges"])) in ((1, 0), (2, 2)), "number of views in an effect")
-    merges = [
-        indices(merge, (views[v].n_bins,), 256, "merged bins")
-        for v, merge in zip(own, data["merges"])
-    ] or [np.arange(views[own[0]].n_bins)]
+    merges = [np.arange(views[own[0]].n_bins)] if len(own) == 1 else []
+    for v, merge in zip(own, data["merges"]):
+        merges.append(indices(merge, (views[v].n_bins,), 256, "merged bins"))
     effect = Effect(own, [merge.astype(np.uint8) for merge in merges])
-    effect.table = numbers(data["table"], effect.shape, "table of an effect")
-    return effect
+    return replace(effect, table=numbers(data["table"], effect.shape, "table of an effect"))
 
 
 def _read_tree(data: Any, n_views: int) -> Tree:
@@ -144,7 +144,7 @@ def card_from_json(data: Any, columns: list[Column]) -> Scorecard:
     trees = [_read_tree(tree, len(views)) for tree in data["trees"]]
     return Scorecard(views, effects, segments, weights, counts, trees)
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #4ee313a1
+# %% ../../../nbs/ranker/model/05_format.ipynb #0222489e
 def profile_to_json(profile: Profile) -> dict[str, Any]:
     """`profile` as dictionaries, lists and finite numbers."""
     spreads = [
@@ -156,10 +156,13 @@ def profile_to_json(profile: Profile) -> dict[str, Any]:
         }
         for j, spread in profile.spreads.items()
     ]
-    lists = {
-        name: getattr(profile, name).tolist() for name in ("importances", "strengths", "witnesses")
+    return {
+        "rows": profile.rows,
+        "spreads": spreads,
+        "importances": profile.importances.tolist(),
+        "strengths": profile.strengths.tolist(),
+        "witnesses": profile.witnesses.tolist(),
     }
-    return {"rows": profile.rows, "spreads": spreads, **lists}
 
 
 def _read_spread(data: Any, column: Column) -> Spread:
@@ -169,13 +172,10 @@ def _read_spread(data: Any, column: Column) -> Spread:
     else:
         marks = numbers(data["marks"], QUANTILES.shape, "quantiles")
         require((marks[:-1] <= marks[1:]).all(), "order of quantiles")
-    shares, novelty = (
-        numbers(data["shares"], (-1,), "shares"),
-        numbers(data["novelty"], (), "novelty"),
-    )
-    require(
-        len(shares) < N_BUCKETS and (shares >= 0).all() and np.isclose(shares.sum(), 1), "shares"
-    )
+    shares = numbers(data["shares"], (-1,), "shares")
+    require(len(shares) < N_BUCKETS, "shares")
+    require((shares >= 0).all() and np.isclose(shares.sum(), 1), "shares")
+    novelty = numbers(data["novelty"], (), "novelty")
     require(0 <= novelty <= 1, "novelty")
     return Spread(marks.astype(float), np.pad(shares, (0, N_BUCKETS - len(shares))), float(novelty))
 
@@ -186,8 +186,9 @@ def profile_from_json(
     """The profile that `profile_to_json` wrote, for `cards`, of which `shown` is the positive's."""
     own = indices([spread["column"] for spread in data["spreads"]], (-1,), len(columns), "profile")
     require(sorted(own) == used_columns(cards), "columns of the profile")
-    rows, importances = data["rows"], numbers(data["importances"], (len(columns),), "importances")
+    rows = data["rows"]
     require(type(rows) is int and rows > 0, "number of rows")
+    importances = numbers(data["importances"], (len(columns),), "importances")
     require((importances >= 0).all(), "importances")
     strengths = numbers(data["strengths"], (len(shown.effects),), "strengths")
     spreads = {j: _read_spread(s, columns[j]) for j, s in zip(own.tolist(), data["spreads"])}
@@ -195,8 +196,9 @@ def profile_from_json(
     require(((witnesses >= 0) & (witnesses < 2**52)).all(), "witnesses")
     return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64))
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #45d03863
-FORMAT, VERSION = "kddnb-ranker", 1
+# %% ../../../nbs/ranker/model/05_format.ipynb #04c2ded1
+FORMAT = "kddnb-ranker"
+VERSION = 1
 
 
 def _plain(value: Any) -> Any:
@@ -273,17 +275,57 @@ def read_classes(model: Any) -> Array:
     require(classes.tolist() == labels and len(set(labels)) == len(labels) > 1, "classes")
     return classes
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #9f4dce2a
-def scorer_from_json(model: Any) -> Scorer:
-    """The part of a saved model that scores rows."""
-    n_classes = len(read_classes(model))
-    positive = int(indices(model["positive"], (), n_classes, "positive class"))
-    columns = [_read_column(column) for column in model["columns"]]
+# %% ../../../nbs/ranker/model/05_format.ipynb #7d027316
+def model_from_json(data: Any) -> Model:
+    """The model in the `model` member of a file."""
+    classes = read_classes(data)
+    positive = int(indices(data["positive"], (), len(classes), "positive class"))
+    columns = [_read_column(column) for column in data["columns"]]
     names = texts([column.name for column in columns], "names of columns")
-    require(names and set(names) <= set(texts(model["inputs"], "inputs")), "names of columns")
-    cards = [card_from_json(card, columns) for card in model["scorecards"]]
-    require(len(cards) == (1 if n_classes == 2 else n_classes), "scorecards")
-    require(isinstance(model["metadata"], dict), "metadata")
-    shown = cards[positive if n_classes > 2 else 0]
-    profile = profile_from_json(model["profile"], columns, cards, shown)
-    return Scorer(columns, cards, positive, profile, model["metadata"])
+    inputs = texts(data["inputs"], "inputs")
+    require(names and set(names) <= set(inputs), "names of columns")
+    cards = [card_from_json(card, columns) for card in data["scorecards"]]
+    require(len(cards) == (1 if len(classes) == 2 else len(classes)), "scorecards")
+    require(isinstance(data["metadata"], dict), "metadata")
+    shown = cards[positive if len(classes) > 2 else 0]
+    return Model(
+        columns=columns,
+        cards=cards,
+        positive=positive,
+        profile=profile_from_json(data["profile"], columns, cards, shown),
+        metadata=data["metadata"],
+        classes=classes,
+        inputs=tuple(inputs),
+        named=bool(data["named"]),
+        preset=data["settings"]["preset"],
+        warnings=tuple(texts(data["warnings"], "warnings")),
+    )
+
+
+def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
+    if model.classes.dtype.kind not in "biufUO":
+        raise TypeError("the labels are not text, numbers or True and False")
+    return {
+        "settings": settings | {"preset": model.preset},
+        "inputs": model.inputs,
+        "named": model.named,
+        "classes": model.classes,
+        "class_type": "str" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
+        "positive": model.positive,
+        "columns": [asdict(column) for column in model.columns],
+        "scorecards": [card_to_json(card) for card in model.cards],
+        "profile": profile_to_json(model.profile),
+        "warnings": model.warnings,
+        "metadata": model.metadata,
+    }
+
+
+def write_model(model: Model, settings: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Write a model file, whole or not at all. `settings` are those that made the model."""
+    try:
+        data = json.loads(json_text(_model_to_json(model, settings)))  # as a reader will see it
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Cannot save the model as JSON: {error}.") from error
+    document = {"format": FORMAT, "version": VERSION, "checksum": checksum(data), "model": data}
+    with replacing(path) as draft:
+        draft.write_bytes(json_text(document).encode() + b"\n")
