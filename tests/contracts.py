@@ -133,6 +133,14 @@ def works_in_a_search_and_pickles(model):
     assert np.array_equal(scores(pickle.loads(pickle.dumps(search)), X), scores(search, X))
 
 
+def shuffled_rows_give_the_same_model(model):
+    X, y = mixed_table()  # many of its rows are equal, some with other labels
+    order = np.random.default_rng(1).permutation(len(y))
+    expected = scores(clone(model).fit(X, y), X)
+    found = scores(clone(model).fit(X.iloc[order], y.iloc[order]), X)
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
 def a_constant_column_gives_the_base_rate(model):
     X = frame(x=np.ones(200))
     model = clone(model).fit(X, [0] * 180 + [1] * 20)

@@ -74,13 +74,15 @@ def _least_memory(column: Column, cells: pd.Series, values: Array) -> Array:
     own = cells.to_numpy()
     return values if np.may_share_memory(own, values) or np.isinf(own).any() else own
 
-# %% ../../nbs/internals/data/tables.ipynb #46a78eb1
+# %% ../../nbs/internals/data/tables.ipynb #b2c99788
 @dataclass
 class Table:
     """Typed columns, and for each an array: floats, or the codes of a category."""
 
     columns: list[Column]
     values: list[Array]
+    lean: bool = False
+    order: Array | None = None  # in a lean table, where each row lies in `values`
 
     @staticmethod
     def learn(X: Any, categorical: Selection = None, lean: bool = False) -> "Table":
@@ -91,7 +93,7 @@ class Table:
                 f"The table is empty: it has no {'columns' if len(frame) else 'rows'}."
             )
         coded = select_columns(list(frame.columns), categorical, "categorical")
-        table = Table([], [])
+        table = Table([], [], lean)
         for name, cells in frame.items():
             column, values = learn_column(name, cells, name in coded)
             table.columns.append(column)
@@ -114,8 +116,17 @@ class Table:
     def cells(self, j: int) -> Array:
         """Column `j` as the kernels take it: doubles or int32 codes, side by side in memory."""
         coded = self.columns[j].kind == "category"
-        return np.ascontiguousarray(self.values[j], np.int32 if coded else float)
+        values = self.values[j] if self.order is None else self.values[j][self.order]
+        return np.ascontiguousarray(values, np.int32 if coded else float)
 
     def take(self, rows: Array | slice) -> "Table":
         """Some of the rows, with the same types."""
-        return Table(self.columns, [values[rows] for values in self.values])
+        rows = rows if self.order is None else self.order[rows]
+        return Table(self.columns, [values[rows] for values in self.values], self.lean)
+
+    def reordered(self, order: Array) -> "Table":
+        """All the rows, in a new order. A lean table only notes the order, and copies nothing."""
+        if not self.lean:
+            return self.take(order)
+        order = order if self.order is None else self.order[order]
+        return Table(self.columns, self.values, self.lean, order)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Wrapper', 'AUCEnsembleClassifier']
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #8efb913a
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #ffacb365
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Self
@@ -17,6 +17,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array
+from ..data.estimators import TableEstimator
+from ..data.folds import Sample
 from ..data.target import positive_class
 from .combination import SEARCHES, combine, rank_votes, search_weights
 from kddnb.ensemble.out_of_fold import (
@@ -27,7 +29,7 @@ from kddnb.ensemble.out_of_fold import (
 from ..metrics.scorers import check_scorer, class_scores
 from ..models.base import TableClassifier, check_choice, check_count
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #3f853cc2
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #f9feec43
 class Wrapper(TableClassifier):
     """The base of classifiers that hand the raw table on to others, their `_members`."""
 
@@ -39,6 +41,16 @@ class Wrapper(TableClassifier):
         if absent := [name for name in self._input_names if name not in frame]:
             raise ValueError(f"The table lacks the model's column {absent[0]!r}.")
         return frame[self._input_names] if self._named else frame.to_numpy()
+
+    def _arranged(self, X: Any, sample: Sample) -> tuple[Any, Sample]:
+        """The rows of `sample`, raw and typed, in the order that the members are to get them."""
+        X, settings = take_rows(self._for_members(X), sample.kept), self.get_params()
+        splitters = [cv for name, cv in settings.items() if name.endswith("__cv")]
+        all_dealt = all(cv is None or isinstance(cv, int | np.integer) for cv in splitters)
+        if not all_dealt or all(isinstance(m, TableEstimator) for m in self._members()):
+            return X, sample
+        ordered = sample.in_content_order()
+        return take_rows(X, ordered.places), ordered
 
     def __sklearn_tags__(self) -> Tags:
         tags, members = super().__sklearn_tags__(), self._members()
@@ -128,7 +140,7 @@ class _Blend:
             return np.log(clipped)
         return logit(clipped[:, 0]) * (1 if self.targets == [1] else -1)
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #c530b7b2
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #84a0a0d7
 class AUCEnsembleClassifier(_Committee):
     """A weighted mean of classifiers, with weights chosen for the best out-of-fold AUC.
 
@@ -160,7 +172,8 @@ class AUCEnsembleClassifier(_Committee):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the members, and choose their weights out of fold. Groups stay in one fold."""
         members, sample = _checked_members(self), self._sample(X, y, sample_weight, groups)
-        X, y = take_rows(self._for_members(X), sample.kept), self.classes_[sample.y]
+        X, sample = self._arranged(X, sample)
+        y = self.classes_[sample.y]
         extras = None if sample_weight is None else sample.weights, sample.groups
         copies = (delayed(fit_copy)(member, X, y, None, *extras) for member in members.values())
         self.estimators_ = dict(zip(members, Parallel(self.n_jobs)(copies)))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RebalancedClassifier']
 
-# %% ../../nbs/internals/ensemble/resampling.ipynb #8d12c316
+# %% ../../nbs/internals/ensemble/resampling.ipynb #3336ef86
 from numbers import Real
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 
 from .._runtime import Array
 from .auc_ensemble import Wrapper
-from .out_of_fold import fit_copy, take_rows
+from .out_of_fold import fit_copy
 from ..metrics.scorers import check_scorer, class_scores
 from ..models.base import check_choice
 
@@ -32,7 +32,7 @@ def _resample(y: Array, factors: Array, random_state: Any) -> Array:
         parts.append(np.resize(rows, max(1, round(factor * len(rows)))))  # goes round and round
     return np.sort(np.concatenate(parts))
 
-# %% ../../nbs/internals/ensemble/resampling.ipynb #a0f24dc7
+# %% ../../nbs/internals/ensemble/resampling.ipynb #666f4cac
 class RebalancedClassifier(Wrapper):
     """Fit a classifier on evened-out classes, and restore the true odds when scoring.
 
@@ -64,13 +64,15 @@ class RebalancedClassifier(Wrapper):
             raise ValueError(f"ratio must be a number of at least 1, not {self.ratio!r}.")
         check_scorer(self.estimator)
         sample = self._sample(X, y, sample_weight, groups)
-        X, y, groups = take_rows(self._for_members(X), sample.kept), sample.y, sample.groups
+        X, sample = self._arranged(X, sample)
+        y, groups = sample.y, sample.groups
         sizes, rows, weights = np.bincount(y, sample.weights), np.arange(len(y)), sample.weights
         factors = _factors(sizes, self.method, self.ratio)
         if self.method == "weight":
             weights = weights * factors[y]
         else:
-            rows = _resample(y, factors, self.random_state)
+            order = sample.order()
+            rows = np.sort(order[_resample(y[order], factors, self.random_state)])
         if self.method == "up" and groups is None:
             groups = np.arange(len(y))
         self.factors_ = np.bincount(y[rows], weights[rows]) / sizes

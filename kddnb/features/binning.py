@@ -14,8 +14,9 @@ from .._runtime import Array, kernel, thread_map
 from ..data.columns import Column
 from ..data.tables import Table
 
-# %% ../../nbs/internals/features/binning.ipynb #a861b0e4
+# %% ../../nbs/internals/features/binning.ipynb #131539b5
 MAX_BINS = 255
+_COARSE = 64
 
 
 def value_weights(values: Array, weights: Array | None = None) -> tuple[Array, Array]:
@@ -27,18 +28,35 @@ def value_weights(values: Array, weights: Array | None = None) -> tuple[Array, A
     return distinct, np.bincount(positions, weights[present])
 
 
+def _tail_shares(n_bins: int) -> Array:
+    """The shares of the weight below the cuts that refine both ends."""
+    beyond = 2 ** (-np.arange(-1, n_bins // 10 - 1) / 2) / n_bins
+    return np.concatenate([beyond, 1 - beyond])
+
+
+def _choose_cuts(mass: Array, max_bins: int) -> Array:
+    """For each value but the last, whether there is a cut above it."""
+    frequent = mass > 2 * mass.sum() / (max_bins - 1)
+    cut = frequent[:-1] | frequent[1:]
+    running = np.cumsum(np.where(frequent, 0, mass))
+
+    def cut_at(targets: Array) -> None:
+        cut[np.minimum(np.searchsorted(running, targets), len(cut) - 1)] = True
+
+    if max_bins > _COARSE:
+        cut_at(running[-1] * _tail_shares(max_bins - cut.sum()))
+    n_parts = max_bins - cut.sum()
+    cut_at(running[-1] * np.arange(1, n_parts) / n_parts)
+    return cut
+
+
 def bin_edges(values: Array, weights: Array | None = None, max_bins: int = MAX_BINS) -> Array:
     """The increasing thresholds that cut `values` into at most `max_bins` bins."""
     distinct, mass = value_weights(values, weights)
-    cut = np.ones(max(len(distinct) - 1, 0), dtype=bool)  # cut[i]: between values i and i + 1
+    below, above = distinct[:-1], distinct[1:]
     if len(distinct) > max_bins:
-        frequent = mass > 2 * mass.sum() / (max_bins - 1)
-        cut = frequent[:-1] | frequent[1:]
-        n_parts = max_bins - cut.sum()
-        running = np.cumsum(np.where(frequent, 0, mass))
-        after = np.searchsorted(running, running[-1] * np.arange(1, n_parts) / n_parts)
-        cut[np.minimum(after, len(cut) - 1)] = True
-    below, above = distinct[:-1][cut], distinct[1:][cut]
+        cut = _choose_cuts(mass, max_bins)
+        below, above = below[cut], above[cut]
     middle = below / 2 + above / 2
     return np.where((below <= middle) & (middle < above), middle, below)  # neighbouring floats
 
@@ -69,7 +87,7 @@ def to_bins(values: Array, edges: Array) -> Array:
     _search(values, np.array(edges, dtype=float), out)
     return out
 
-# %% ../../nbs/internals/features/binning.ipynb #407e08ee
+# %% ../../nbs/internals/features/binning.ipynb #7b539b61
 @dataclass
 class Binned:
     """A table as bin numbers."""
@@ -92,6 +110,6 @@ def bin_table(table: Table, weights: Array | None = None, n_jobs: int | None = N
 
     n_jobs = n_jobs if len(table) > 50_000 else 1  # short columns are over before a thread wakes
     done = thread_map(lambda pair: bin_column(*pair), zip(table.columns, table.values), n_jobs)
-    codes, n_bins, edges = map(list, zip(*done))
+    codes, n_bins, edges = zip(*done)
     ordered = [column.kind != "category" for column in table.columns]
-    return Binned(codes, np.array(n_bins), np.array(ordered), edges)
+    return Binned(list(codes), np.array(n_bins), np.array(ordered), list(edges))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['gaps', 'Feature', 'feature_values', 'TableTransformer']
 
-# %% ../../nbs/internals/features/transformers.ipynb #64ebd736
+# %% ../../nbs/internals/features/transformers.ipynb #e076d4b7
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from ..data.columns import Column, distinct_texts
 from ..data.estimators import TableEstimator
 from ..data.folds import Sample
 from ..data.tables import Table, as_frame
-from ..data.target import check_labels, check_weights, encode_labels
+from ..data.target import check_labels, check_weights, encode_labels, link_groups
 
 # %% ../../nbs/internals/features/transformers.ipynb #aebd756f
 def gaps(column: Column, values: Array) -> Array:
@@ -73,7 +73,7 @@ def feature_values(feature: Feature, table: Table, frame: pd.DataFrame) -> Any:
     holds = values == feature.value if feature.kind == "=" else values <= feature.value
     return holds.astype(np.int8)
 
-# %% ../../nbs/internals/features/transformers.ipynb #7d2f96bd
+# %% ../../nbs/internals/features/transformers.ipynb #69679638
 class TableTransformer(TransformerMixin, TableEstimator):
     """The base of the book's transformers. `fit` must set `_features`."""
 
@@ -83,15 +83,18 @@ class TableTransformer(TransformerMixin, TableEstimator):
         """The cells to hand back. Only an imputer changes them."""
         return table
 
-    def _sample(self, X: Any, y: Any, sample_weight: Any = None) -> Sample:
+    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Sample:
         n_rows = len(as_frame(X))
         if n_rows == 0:
             raise ValueError("The table is empty: it has no rows.")
         labels, weights = check_labels(y, n_rows), check_weights(sample_weight, n_rows)
+        if groups is not None and len(groups) != n_rows:
+            raise ValueError(f"The table has {n_rows:,} rows, but groups has {len(groups):,}.")
         kept = np.flatnonzero(weights)
+        linked = None if groups is None else link_groups(groups)[kept]
         self.classes_, codes = encode_labels(labels[kept], getattr(y, "name", None))
         table = self._learn_table(X, None if weights.all() else kept)
-        return Sample(table, codes, len(self.classes_), weights[kept])
+        return Sample(table, codes, len(self.classes_), weights[kept], linked)
 
     def _stems(self, input_features: Any) -> list[str]:
         check_is_fitted(self, "columns_")

@@ -19,7 +19,7 @@ from ..data.folds import Sample
 from ..data.tables import Table, as_frame
 from ..data.target import check_labels, check_weights, encode_labels, link_groups
 
-# %% ../../nbs/internals/models/base.ipynb #5078218e
+# %% ../../nbs/internals/models/base.ipynb #dfc744f8
 class TableClassifier(ClassifierMixin, TableEstimator):
     """The base of the book's classifiers. A model supplies `_fit` and `_decision`."""
 
@@ -63,7 +63,9 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             linked = None if linked is None else linked[kept]
         self.classes_, codes = encode_labels(labels, getattr(y, "name", None))
         table = self._learn_table(X, None if kept is None else np.flatnonzero(kept))
-        return Sample(table, codes, len(self.classes_), weights, linked, kept)
+        sample = Sample(table, codes, len(self.classes_), weights, linked, kept)
+        draws_rows = type(self).__name__ == "AveragedMLPClassifier"
+        return sample.in_content_order() if draws_rows else sample
 
     def _fit_part(self, sample: Sample, classes: Array) -> None:
         """Fit as a part of a larger model, which has checked the input and typed its columns."""
