@@ -1,38 +1,74 @@
+# nbdev copies nbs/ to _proc/ and renders it there. The site's own files are in site/.
 project:
   type: website
   output-dir: _docs
+  resources: [site/*.js]
+  post-render: python ../nbs/site/search_index.py
 
 # The default theme and MathML need no font or script from another site.
 format:
   html:
     theme: default
     html-math-method: mathml
-    css: styles.css
+    css: site/styles.css
+    include-after-body: site/scripts.html
     toc: true
-    code-overflow: scroll
     grid:
-      sidebar-width: 290px
+      sidebar-width: 280px
       body-width: 900px
-      margin-width: 200px
+      margin-width: 170px
 
-filters: [fold_imports.lua, offline.lua, readme_links.lua]
+filters: [site/fold_imports.lua, site/link_names.lua, site/offline.lua, site/readme.lua]
 
 # nbdev insists on writing nbdev.yml, which is for a site with a known address. We do not read it.
 website:
   title: kddnb
+  # Previous and next are for the course: each folder's _metadata.yml turns them off, and they do
+  # not cross a dividing line in the sidebar.
   page-navigation: true
+  search:
+    show-item-context: root
   sidebar:
     style: docked
     search: true
     collapse-level: 1
     contents:
-      - text: kddnb
+      - text: Home
         href: index.ipynb
+      - text: "---"
+      - reference.qmd
+      - site/commands.qmd
+      - section: Guides
+        href: guides/index.ipynb
+        contents:
+          - auto: "guides/*.ipynb"
+      - text: "---"
       - section: The course
+        expanded: true
         contents:
           - auto: "/[0-9]*.ipynb"
-      - auto: guides
-      - reference.qmd
-      - auto: ranker
-      - auto: internals
-      - auto: benchmarks
+      - text: "---"
+      - section: Ranker
+        contents:
+          - auto: "ranker/*.ipynb"
+          - auto: ranker/model
+          - auto: ranker/fit
+          - auto: ranker/explain
+          - auto: ranker/deploy
+      - section: Internals
+        href: internals/index.ipynb
+        contents:
+          - { section: data, contents: [auto: "internals/data/*.ipynb"] }
+          - { section: io, contents: [auto: "internals/io/*.ipynb"] }
+          - { section: metrics, contents: [auto: "internals/metrics/*.ipynb"] }
+          - { section: features, contents: [auto: "internals/features/*.ipynb"] }
+          - { section: models, contents: [auto: "internals/models/*.ipynb"] }
+          - { section: ensemble, contents: [auto: "internals/ensemble/*.ipynb"] }
+          - { section: results, contents: [auto: "internals/results/*.ipynb"] }
+          - { section: papers, contents: [auto: "internals/papers/*.ipynb"] }
+          - { section: cli, contents: [auto: "internals/cli/*.ipynb"] }
+          - { section: The package itself, contents: [auto: "internals/package/*.ipynb"] }
+      - section: Benchmarks
+        href: benchmarks/index.ipynb
+        contents:
+          - auto: "benchmarks/*.ipynb"

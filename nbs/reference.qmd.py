@@ -1,35 +1,39 @@
 """---
 title: Python reference
 description: Every promised name, with its parameters
+page-navigation: false
+toc-depth: 3
 ---"""
 
 # nbdev runs this script when it builds the site, and takes what it prints as the page.
 
 import inspect
+import json
 import re
-from itertools import groupby
 from pathlib import Path
 
 import kddnb
 
+NBS = Path(kddnb.__file__).parents[1] / "nbs"
 PARTS = {
-    "data": "Data",
+    "ranker": "Ranker and its files",
+    "io": "Reading tables",
+    "data": "Made-up data and warnings",
     "metrics": "Metrics",
+    "results": "Evaluation and plots",
     "features": "Transformers",
     "models": "Classifiers",
     "ensemble": "Ensembles",
-    "results": "Evaluation and plots",
-    "ranking": "The Ranker",
 }
 
 
-def part_of(name):
-    return getattr(kddnb, name).__module__.split(".")[1]
-
-
-def notebook_of(thing):
+def notebook_link(thing):
+    """A link, by its title, to the notebook that exports a class or function."""
     header = Path(inspect.getfile(thing)).read_text(encoding="utf-8")
-    return re.search(r"File to edit: \S*/(\w+\.ipynb)", header)[1]
+    path = re.search(r"File to edit: \S*?nbs/(\S+\.ipynb)", header)[1]
+    first_cell = json.loads((NBS / path).read_text(encoding="utf-8"))["cells"][0]
+    title = first_cell["source"][0].removeprefix("# ").strip()
+    return f"[{title}]({path})"
 
 
 def call(name, function):
@@ -42,7 +46,16 @@ def call(name, function):
         if len(lines[-1] + piece) > 92:
             lines.append("   ")
         lines[-1] += piece
-    return "\n".join(lines)
+    return "```python\n" + "\n".join(lines) + "\n```"
+
+
+def description(thing):
+    """A docstring, with the parameters that open its list items marked for the style sheet."""
+
+    def mark(names):
+        return re.sub(r"`[^`]+`", r"\g<0>{.parameter}", names[0])
+
+    return re.sub(r"^- (`[^`]+`(, | and )?)+:", mark, inspect.getdoc(thing) or "", flags=re.M)
 
 
 def members(cls):
@@ -57,15 +70,29 @@ def entry(name):
     thing = getattr(kddnb, name)
     yield f"### `{name}` {{#{name}}}"
     if not name.endswith(("Warning", "Display")):
-        yield f"```python\n{call(name, thing)}\n```"
-    yield inspect.getdoc(thing)
-    for label, member in members(thing) if inspect.isclass(thing) else []:
-        heading = label if isinstance(member, property) else " ".join(call(label, member).split())
-        yield f"::: {{.member}}\n`.{heading}`\n\n{inspect.getdoc(member) or ''}\n:::"
-    yield f"Explained in [notebook {notebook_of(thing)[:3]}]({notebook_of(thing)})."
+        yield call(name, thing)
+    yield description(thing)
+    yield f"Notebook: {notebook_link(thing)}."
+    if inspect.isclass(thing):
+        for label, member in members(thing):
+            yield f"#### `{name}.{label}` {{#{name}.{label} .member}}"
+            if not isinstance(member, property):
+                yield call(label, member)
+            yield description(member)
 
 
-print("Import each name from `kddnb` itself. [These names are promised](990_public_names.ipynb).\n")
-names = sorted(kddnb.__all__, key=lambda name: list(PARTS).index(part_of(name)))
-for part, group in groupby(names, part_of):
-    print(f"## {PARTS[part]}", *(block for name in group for block in entry(name)), "", sep="\n\n")
+names = {part: [] for part in PARTS}
+for name in kddnb.__all__:
+    names[getattr(kddnb, name).__module__.split(".")[1]].append(name)
+
+print("""Import each name from `kddnb` itself.
+[These names are promised](internals/package/public_names.ipynb) to later releases.
+
+| Part | Names |
+|-|---|""")
+for part, heading in PARTS.items():
+    print(f"| {heading} |", ", ".join(f"`{name}`" for name in names[part]), "|")
+for part, heading in PARTS.items():
+    print(f"\n## {heading}\n")
+    for name in names[part]:
+        print(*entry(name), "", sep="\n\n")

@@ -3,11 +3,16 @@ if not quarto.doc.is_format("gfm") then return {} end
 
 local function from_the_top(target)
   if target:match("^%a+:") or target:match("^#") then return target end
-  if target:match("^%.%./") then return target:sub(4) end
   return "nbs/" .. target
 end
 
-return {{
-  Link = function(link) link.target = from_the_top(link.target); return link end,
-  Image = function(image) image.src = from_the_top(image.src); return image end,
-}}
+function Link(link)
+  if link.target:match("%.qmd") then return link.content end -- a page that only the site has
+  link.target = from_the_top(link.target)
+  return link
+end
+
+function Image(image)
+  image.src = from_the_top(image.src)
+  return image
+end
