@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +130,20 @@ def test_the_plan_of_the_real_table(real_data):
         ["A", "B", "C"],  # the sample
         ["A", "A", "C"],  # all 50,000 rows
     )
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_the_order_of_the_training_rows_changes_no_guess(labelled):
+    truth, X = related(600)
+    X = X.assign(a=X.a.round())  # rows with a gap in b now tie, and some differ in class
+    y = (truth.b > 1).to_numpy()
+    order = np.random.default_rng(1).permutation(len(X))
+    one = MVRImputer().fit(X, y if labelled else None)
+    other = MVRImputer().fit(X.iloc[order], y[order] if labelled else None)
+    pd.testing.assert_frame_equal(one.plan_, other.plan_, rtol=1e-9)
+    pd.testing.assert_frame_equal(one.transform(X), other.transform(X), rtol=1e-9)
+
+
+def test_importing_the_imputer_leaves_matplotlib_alone():
+    code = "import sys; from kddnb import MVRImputer; assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

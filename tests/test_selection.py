@@ -69,3 +69,14 @@ def test_groups_stop_a_customer_number_from_being_chosen():
     assert list(selector.fit_transform(X, y, groups=customer)) == ["hint"]
     with pytest.raises(ValueError, match="groups has 5"):
         StepwiseSelector(GaussianNB()).fit(X, y, groups=customer[:5])
+
+
+def test_the_order_of_the_training_rows_changes_no_step():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    y = X @ [1, 0.5, 0] + rng.normal(size=200) > 0
+    order = rng.permutation(200)
+    one = StepwiseSelector(GaussianNB(), n_features=3).fit(X, y).steps_
+    other = StepwiseSelector(GaussianNB(), n_features=3).fit(X[order], y[order]).steps_
+    assert list(one["column"]) == list(other["column"])
+    assert list(one["auc"]) == pytest.approx(list(other["auc"]), abs=1e-12)

@@ -107,8 +107,16 @@ class _Guesser:
         thread_map(fill_column, self.models, n_jobs)
         return result
 
-# %% ../../nbs/08_mvr_imputation.ipynb #abea5e08
-def _prepare(table: Table, plan: pd.DataFrame, train: Array, with_normal: bool) -> _Guesser:
+# %% ../../nbs/08_mvr_imputation.ipynb #0b6616bb
+def _sorted_rows(table: Table, varied: Array, sample: Sample | None) -> Array:
+    """The rows' positions, sorted by their cells and then by their class."""
+    keys = [] if sample is None else [sample.y]
+    for j in sorted(np.flatnonzero(varied), key=lambda j: table.columns[j].name, reverse=True):
+        keys.append(np.where(gaps(table.columns[j], table.values[j]), np.nan, table.values[j]))
+    return np.lexsort(keys)  # the last key leads
+
+
+def _prepare(table: Table, plan: pd.DataFrame, normal_rows: Array | None) -> _Guesser:
     """A guesser with all that the columns share, and no column's own model yet."""
     weights = np.ones(len(table))
     distinct = plan["distinct"].to_numpy()
@@ -124,8 +132,8 @@ def _prepare(table: Table, plan: pd.DataFrame, train: Array, with_normal: bool) 
 
     numeric = np.flatnonzero(varied & ~text).tolist()
     normal = None
-    if with_normal and numeric:
-        normal = Normal.fit(np.column_stack([table.values[j][train[:50_000]] for j in numeric]))
+    if normal_rows is not None and numeric:
+        normal = Normal.fit(np.column_stack([table.values[j][normal_rows] for j in numeric]))
     return _Guesser(fills, design, choices, numeric, normal, models={})
 
 # %% ../../nbs/08_mvr_imputation.ipynb #2e9f86fa
@@ -250,7 +258,7 @@ def plot_plan(plan: pd.DataFrame, ax: "Axes | None" = None) -> "Axes":
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
-# %% ../../nbs/08_mvr_imputation.ipynb #dda9b8a7
+# %% ../../nbs/08_mvr_imputation.ipynb #baa40cd8
 _METHODS = {"A": ["svm"], "B": ["tree"], "C": ["tree", "fiml"]}
 
 
@@ -320,12 +328,13 @@ class MVRImputer(TableTransformer):
             if category in _METHODS and self.method != "mean":
                 to_try[j] = _METHODS[category] if self.method == "mvr" else [self.method]
         rng = check_random_state(self.random_state)
-        development, train = np.split(rng.permutation(len(table)), [len(table) // 20])
-        with_normal = any("fiml" in methods for methods in to_try.values())
-        guesser = _prepare(table, plan, train, with_normal)
         if not to_try:
-            return guesser, {}
+            return _prepare(table, plan, normal_rows=None), {}
 
+        shuffled = rng.permutation(_sorted_rows(table, plan["distinct"].to_numpy() > 1, sample))
+        development, train = np.split(shuffled, [len(table) // 20])
+        with_normal = any("fiml" in methods for methods in to_try.values())
+        guesser = _prepare(table, plan, train[:50_000] if with_normal else None)
         trial = _Trial(table, guesser, train, development, sample, rng.randint(2**31 - 1))
         found = thread_map(lambda j: trial.choose(j, to_try[j]), to_try, self.n_jobs)
         chosen = {j: choice for j, choice in zip(to_try, found) if choice is not None}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TableSelector', 'check_n_features', 'RankedSelector', 'StepwiseSelector']
 
-# %% ../../nbs/06_selection.ipynb #d294fef2
+# %% ../../nbs/06_selection.ipynb #2d169e84
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral, Real
@@ -19,9 +19,8 @@ from sklearn.utils import Tags
 
 from .._runtime import Array
 from ..data.columns import Column
-from ..data.folds import Folds, Sample, inner_folds
+from ..data.folds import Folds, Sample
 from ..data.tables import Selection
-from ..data.target import link_groups
 from .extraction import check_support
 from .relevance import column_gain_ratio, column_indicators
 from .transformers import Feature, TableTransformer, feature_values
@@ -214,7 +213,7 @@ def _cross_validated_auc(estimator: Any, X: pd.DataFrame, y: Array, folds: Folds
         raise ValueError("A class has too few rows to be both learnt and judged in any fold.")
     return float(np.mean(marks))
 
-# %% ../../nbs/06_selection.ipynb #4d057130
+# %% ../../nbs/06_selection.ipynb #deaceed6
 class StepwiseSelector(TableSelector):
     """Add or remove one column at a time, by a classifier's cross-validated AUC.
 
@@ -250,11 +249,9 @@ class StepwiseSelector(TableSelector):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose the columns of `X` for the labels `y`. Rows that share `groups` share a fold."""
         _check_stepwise(self)
-        sample = self._sample(X, y)
+        sample = self._sample(X, y, None, groups)
+        folds = sample.folds(self.cv)
         frame = self._as_named_frame(X)
-        if groups is not None and len(groups) != len(frame):
-            raise ValueError(f"The table has {len(frame):,} rows, but groups has {len(groups):,}.")
-        folds = inner_folds(self.cv, sample.y, None if groups is None else link_groups(groups))
         names = self._input_names
         typed = pd.DataFrame(
             {name: feature_values(Feature(j), sample.table, frame) for j, name in enumerate(names)}
