@@ -1,10 +1,13 @@
 """What every estimator owes its users. Test files apply these checks to their own estimators.
 
 `FAULTS` hold for every classifier. `CALIBRATED` also hold for those whose probabilities mean
-what they say. Each takes an unfitted classifier.
+what they say. Each takes an unfitted classifier. `FITTING` hold for transformers too, and
+test_fitting.py applies them to every public estimator.
 """
 
+import inspect
 import pickle
+import sys
 import warnings
 
 import numpy as np
@@ -15,6 +18,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
+
+from kddnb import DataWarning
 
 Y = [0, 0, 1, 1] * 10
 
@@ -27,6 +32,12 @@ def scores(model, X):
     result = model.predict_proba(X)[:, 1]
     assert np.isfinite(result).all()
     return result
+
+
+def output(model, X):
+    """What a classifier or a transformer makes of `X`."""
+    method = model.predict_proba if hasattr(model, "predict_proba") else model.transform
+    return pd.DataFrame(method(X))
 
 
 def mixed_table(n_rows=200):
@@ -136,9 +147,39 @@ def works_in_a_search_and_pickles(model):
 def shuffled_rows_give_the_same_model(model):
     X, y = mixed_table()  # many of its rows are equal, some with other labels
     order = np.random.default_rng(1).permutation(len(y))
-    expected = scores(clone(model).fit(X, y), X)
-    found = scores(clone(model).fit(X.iloc[order], y.iloc[order]), X)
-    assert found == pytest.approx(expected, abs=1e-7)
+    expected = output(clone(model).fit(X, y), X)
+    found = output(clone(model).fit(X.iloc[order], y.iloc[order]), X)
+    pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-7)
+
+
+def a_failed_refit_leaves_the_old_model(model):
+    """For one of our own estimators or transformers. Ctrl-C comes as late as it can."""
+    X, y = mixed_table()
+    model = clone(model).fit(X, y)
+    before, other = pickle.dumps(model), X[["b", "a"]].assign(c=y)
+
+    def interrupt(frame, event, _):
+        if event == "return" and frame.f_code is last:
+            raise KeyboardInterrupt
+
+    refits = [model.fit] + ([model.fit_transform] if hasattr(model, "transform") else [])
+    for refit, final in zip(refits, ["fit", "transform"]):
+        last = inspect.unwrap(getattr(type(model), final)).__code__
+        with pytest.raises(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            try:
+                refit(other, 1 - y)
+            finally:
+                sys.setprofile(None)
+        assert pickle.dumps(model) == before
+
+
+def misaligned_labels_go_by_position_with_a_warning(model):
+    X, y = mixed_table()
+    X = X.sort_values("a")
+    with pytest.warns(DataWarning, match="X and y have the same index labels"):
+        found = output(clone(model).fit(X, y), X)
+    assert found.equals(output(clone(model).fit(X, y.to_numpy()), X))
 
 
 def a_constant_column_gives_the_base_rate(model):
@@ -185,3 +226,8 @@ FAULTS = [
     works_in_a_search_and_pickles,
 ]
 CALIBRATED = [a_constant_column_gives_the_base_rate, a_split_survives_without_changing_the_majority]
+FITTING = [
+    shuffled_rows_give_the_same_model,
+    a_failed_refit_leaves_the_old_model,
+    misaligned_labels_go_by_position_with_a_warning,
+]

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['MISSING_WORDS', 'level_text', 'level_value', 'is_missing_word', 'to_numbers', 'to_days', 'to_dates']
 
-# %% ../../nbs/internals/data/cells.ipynb #d85ce37f
+# %% ../../nbs/internals/data/cells.ipynb #d8e13bf8
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -17,19 +17,22 @@ import pandas as pd
 
 from .._runtime import Array
 
-# %% ../../nbs/internals/data/cells.ipynb #1870f7f4
+# %% ../../nbs/internals/data/cells.ipynb #f487ee51
 def level_text(value: object) -> str:
     """The name of the level that `value` stands for."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
-    if isinstance(value, date):
+    if isinstance(value, date | np.datetime64):
         return pd.Timestamp(value).isoformat(sep=" ").removesuffix(" 00:00:00")
+    if isinstance(value, timedelta | np.timedelta64) and not pd.isna(value):
+        return str(pd.Timedelta(value))
     return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
 
-# %% ../../nbs/internals/data/cells.ipynb #273b58af
-_NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity)", re.I | re.A)
+# %% ../../nbs/internals/data/cells.ipynb #b35ed0e9
+# `++` and `*+` never give a digit back, so a long cell is refused in one pass.
+_NUMBER = re.compile(r"[+-]?((\d++\.?\d*+|\.\d++)(e[+-]?\d{1,4})?|inf|infinity)", re.I | re.A)
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -59,8 +62,14 @@ def to_numbers(texts: Sequence[str]) -> Array:
     ]
     return np.array(numbers, dtype=float)
 
-# %% ../../nbs/internals/data/cells.ipynb #18ba827c
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d.*)?", re.A)
+# %% ../../nbs/internals/data/cells.ipynb #326d412f
+_ISO_DATE = re.compile(
+    r"(?P<day>\d{4}-\d\d-\d\d)"
+    r"(?:(?P<time>[ T]\d\d:\d\d(?::\d\d)?)(?:(?<=:\d\d:\d\d)\.\d*+)?"
+    r" *+(?P<zone>Z|[+-]\d\d(?::?\d\d)?)?)? *+",
+    re.A,
+)
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def to_days(times: pd.Series) -> Array:
@@ -70,7 +79,17 @@ def to_days(times: pd.Series) -> Array:
     return np.where(np.isnat(seconds), np.nan, seconds.astype(np.int64) / 86_400)
 
 
+def _seconds(text: str) -> float:
+    if not (found := _ISO_DATE.fullmatch(text)):
+        return np.nan
+    day, time, zone = found.groups()
+    try:
+        moment = datetime.fromisoformat(day + (time or " 00:00") + (zone or "Z"))
+    except ValueError:  # such as 30 February
+        return np.nan
+    return (moment - _EPOCH).total_seconds()
+
+
 def to_dates(texts: Sequence[str]) -> Array:
     """The day that each ISO 8601 text spells, or NaN."""
-    dates = pd.Series([text if _ISO_DATE.fullmatch(text) else None for text in texts], dtype=object)
-    return to_days(pd.to_datetime(dates, format="ISO8601", errors="coerce", utc=True))
+    return np.array([_seconds(text) for text in texts], dtype=float) / 86_400

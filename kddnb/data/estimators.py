@@ -5,7 +5,10 @@
 # %% auto #0
 __all__ = ['TableEstimator']
 
-# %% ../../nbs/internals/data/estimators.ipynb #97f3bb55
+# %% ../../nbs/internals/data/estimators.ipynb #31d6ef41
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -16,14 +19,66 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array
 from .columns import Column
+from .folds import Sample
 from .tables import Table, as_frame, select_columns
+from kddnb.data.target import (
+    check_fit_weights,
+    check_labels,
+    encode_labels,
+    link_groups,
+    warn_if_misaligned,
+)
 
-# %% ../../nbs/internals/data/estimators.ipynb #812d9719
+# %% ../../nbs/internals/data/estimators.ipynb #6388fa86
+def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
+    """`method`, changed so that it leaves its estimator as it was unless it finishes."""
+    names = list(inspect.signature(method).parameters)[1:]
+
+    @wraps(method)
+    def on_a_copy(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if method.__name__ == "fit":
+            warn_if_misaligned(**dict(zip(names, args)) | kwargs)
+        draft = object.__new__(type(self))
+        draft.__dict__ = self.__dict__.copy()
+        result = method(draft, *args, **kwargs)
+        self.__dict__ = draft.__dict__
+        return self if result is draft else result
+
+    return on_a_copy
+
+# %% ../../nbs/internals/data/estimators.ipynb #41a09a5b
 class TableEstimator(BaseEstimator):
     """The base of estimators that take raw tables. `columns_` holds the types of the last fit."""
 
     columns_: list[Column]
+    classes_: Array  # of those that learn from labels
     _lean = False  # whether the estimator can fit on a lean table
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        for name in ("fit", "fit_transform"):
+            if inspect.isfunction(method := vars(cls).get(name)):
+                setattr(cls, name, _all_or_nothing(method))
+                if name == "fit" and "groups" in inspect.signature(method).parameters:
+                    setattr(cls, f"_{cls.__name__}__metadata_request__fit", {"groups": True})
+        super().__init_subclass__(**kwargs)
+
+    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Sample:
+        """Check the arguments of a fit, and remember the columns and the classes."""
+        n_rows = len(as_frame(X))
+        if n_rows == 0:
+            raise ValueError("The table is empty: it has no rows.")
+        labels = check_labels(y, n_rows)
+        weights = check_fit_weights(sample_weight, n_rows)
+        linked = None if groups is None else link_groups(groups)
+        if linked is not None and len(linked) != n_rows:
+            raise ValueError(f"The table has {n_rows:,} rows, but groups has {len(linked):,}.")
+        kept = None if weights.all() else weights > 0
+        if kept is not None:
+            labels, weights = labels[kept], weights[kept]
+            linked = None if linked is None else linked[kept]
+        self.classes_, codes = encode_labels(labels, getattr(y, "name", None))
+        table = self._learn_table(X, None if kept is None else np.flatnonzero(kept))
+        return Sample(table, codes, len(self.classes_), weights, linked, kept)
 
     def _learn_table(self, X: Any, rows: Array | None = None) -> Table:
         """Decide the types of `X`, from `rows` alone if given, and remember them."""
@@ -31,7 +86,8 @@ class TableEstimator(BaseEstimator):
         self.n_features_in_ = frame.shape[1]
         self.__dict__.pop("feature_names_in_", None)
         self._named = hasattr(X, "columns")
-        if self._named and all(isinstance(name, str) for name in X.columns):
+        given = X.columns if isinstance(X, pd.DataFrame) else frame.columns
+        if self._named and all(isinstance(name, str) for name in given):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
         self._input_names = names = list(frame.columns)
         dropped = select_columns(names, getattr(self, "drop", None), "drop")

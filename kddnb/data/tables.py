@@ -17,14 +17,16 @@ import pandas as pd
 from .._runtime import Array
 from .columns import Column, learn_column
 
-# %% ../../nbs/internals/data/tables.ipynb #457c1471
+# %% ../../nbs/internals/data/tables.ipynb #cd295c5a
 MAX_COLUMNS = 100_000
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    """A pandas or polars frame, or an array, as a DataFrame with distinct text names."""
+    """A pandas, Polars or Arrow table, or an array, as a DataFrame with distinct text names."""
     if type(X).__module__.startswith("polars") and hasattr(X, "get_columns"):
         X = pd.DataFrame({cells.name: _from_polars(cells) for cells in X.get_columns()}, copy=False)
+    elif type(X).__module__.startswith("pyarrow") and hasattr(X, "column_names"):
+        X = X.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
     elif not isinstance(X, pd.DataFrame):
         from sklearn.utils import check_array  # slow to import, and a DataFrame does not need it
 
@@ -40,9 +42,12 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def _from_polars(cells: Any) -> pd.Series:
+    kind = str(cells.dtype)
+    if kind.startswith(("Int128", "UInt128", "List", "Array", "Struct")):  # NumPy has no such type
+        return pd.Series(cells.to_list(), dtype=object)
     if cells.dtype.is_integer() and cells.null_count():  # floats would round long codes
         return pd.Series(pd.array(cells.to_list()))
-    coded = str(cells.dtype).startswith(("Categorical", "Enum"))
+    coded = kind.startswith(("Categorical", "Enum"))
     return pd.Series(cells.to_numpy(), dtype="category" if coded else None)
 
 # %% ../../nbs/internals/data/tables.ipynb #40245b5f

@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['take_rows', 'fit_copy', 'held_out_scores']
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #41ad8700
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #71b1468a
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing  # documented and public, despite the underscore
@@ -21,19 +22,22 @@ from .._runtime import Array
 from ..data.folds import Folds
 from ..metrics.scorers import class_scores
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #ae2b77f1
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #6377f462
 def _fit_options(model: Any, name: str, values: Array) -> dict[str, Array]:
     if isinstance(model, Pipeline):
         steps = [(key, step) for key, step in model.steps if hasattr(step, "fit")]
         found = {key: _fit_options(step, name, values) for key, step in steps}
         if name == "sample_weight" and not found[steps[-1][0]]:
             return {}
-        return {f"{key}__{option}": values for key in found for option in found[key]}
+        options = {}
+        for key, own in found.items():
+            options |= {f"{key}__{option}": values for option in own}
+        return options
     if hasattr(model, "refit") and hasattr(model, "estimator"):  # GridSearchCV and its kin
         return {name: values} if name == "groups" else _fit_options(model.estimator, name, values)
     return {name: values} if has_fit_parameter(model, name) else {}
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #de7a0cca
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #7696015d
 def take_rows(X: Any, rows: Array | None) -> Any:
     """Some rows of a table or array, by position; all of them if `rows` is None."""
     return X if X is None or rows is None else _safe_indexing(X, rows)
@@ -55,7 +59,9 @@ def fit_copy(
             raise ValueError(f"{type(model).__name__} cannot be fitted with row weights.")
     if groups is not None:
         options |= _fit_options(model, "groups", take_rows(groups, rows))
-    return clone(model).fit(take_rows(X, rows), take_rows(y, rows), **options)
+    routed = get_config()["enable_metadata_routing"] and not options  # we have routed those
+    with config_context(enable_metadata_routing=routed):
+        return clone(model).fit(take_rows(X, rows), take_rows(y, rows), **options)
 
 # %% ../../nbs/internals/ensemble/out_of_fold.ipynb #f0a562ce
 def held_out_scores(

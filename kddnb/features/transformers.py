@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['gaps', 'Feature', 'feature_values', 'TableTransformer']
 
-# %% ../../nbs/internals/features/transformers.ipynb #e076d4b7
+# %% ../../nbs/internals/features/transformers.ipynb #d5fc7156
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,11 +17,9 @@ from .._runtime import Array
 from ..data.cells import level_text
 from ..data.columns import Column, distinct_texts
 from ..data.estimators import TableEstimator
-from ..data.folds import Sample
-from ..data.tables import Table, as_frame
-from ..data.target import check_labels, check_weights, encode_labels, link_groups
+from ..data.tables import Table
 
-# %% ../../nbs/internals/features/transformers.ipynb #aebd756f
+# %% ../../nbs/internals/features/transformers.ipynb #99f6eb88
 def gaps(column: Column, values: Array) -> Array:
     """Which of a column's cells are missing."""
     return values == 0 if column.kind == "category" else np.isnan(values)
@@ -37,16 +35,17 @@ class Feature(NamedTuple):
     def name(self, column: Column, stem: str | None = None) -> str:
         """The feature in the user's words."""
         stem = column.name if stem is None else stem
-        if self.kind not in ("=", "≤"):
-            return stem + {"cell": "", "missing": " is missing", "length": " length"}[self.kind]
+        endings = {"cell": "", "missing": " is missing", "length": " length"}
+        if self.kind in endings:
+            return stem + endings[self.kind]
         if column.kind == "category":
             return f"{stem} = {column.levels[int(self.value) - 1]}"
-        shown = _dates(self.value) if column.kind == "date" else level_text(self.value)
+        shown = _dates(np.float64(self.value)) if column.kind == "date" else level_text(self.value)
         return f"{stem} {self.kind} {shown}"
 
 
 def _dates(days: Any) -> Any:
-    return pd.to_datetime(np.round(days * 86_400_000), unit="ms")
+    return pd.to_datetime(np.round(days * 86_400_000).astype("datetime64[ms]"))
 
 # %% ../../nbs/internals/features/transformers.ipynb #e4747bf6
 def _levels(column: Column, codes: Array, cells: pd.Series) -> pd.Categorical:
@@ -73,7 +72,7 @@ def feature_values(feature: Feature, table: Table, frame: pd.DataFrame) -> Any:
     holds = values == feature.value if feature.kind == "=" else values <= feature.value
     return holds.astype(np.int8)
 
-# %% ../../nbs/internals/features/transformers.ipynb #69679638
+# %% ../../nbs/internals/features/transformers.ipynb #e5b4fbd2
 class TableTransformer(TransformerMixin, TableEstimator):
     """The base of the book's transformers. `fit` must set `_features`."""
 
@@ -83,18 +82,9 @@ class TableTransformer(TransformerMixin, TableEstimator):
         """The cells to hand back. Only an imputer changes them."""
         return table
 
-    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Sample:
-        n_rows = len(as_frame(X))
-        if n_rows == 0:
-            raise ValueError("The table is empty: it has no rows.")
-        labels, weights = check_labels(y, n_rows), check_weights(sample_weight, n_rows)
-        if groups is not None and len(groups) != n_rows:
-            raise ValueError(f"The table has {n_rows:,} rows, but groups has {len(groups):,}.")
-        kept = np.flatnonzero(weights)
-        linked = None if groups is None else link_groups(groups)[kept]
-        self.classes_, codes = encode_labels(labels[kept], getattr(y, "name", None))
-        table = self._learn_table(X, None if weights.all() else kept)
-        return Sample(table, codes, len(self.classes_), weights[kept], linked)
+    def fit_transform(self, X: Any, y: Any = None, **options: Any) -> Any:
+        """`fit`, with any `options` that it takes, and then `transform` of the same rows."""
+        return super().fit_transform(X, y, **options)  # defined here, to be all or nothing
 
     def _stems(self, input_features: Any) -> list[str]:
         check_is_fitted(self, "columns_")
@@ -122,10 +112,9 @@ class TableTransformer(TransformerMixin, TableEstimator):
         frame = self._as_named_frame(X)
         table = Table.read(frame, self.columns_)
         filled = self._fill(table)
-        made = (
-            feature_values(f, filled if f.kind == "cell" else table, frame) for f in self._features
-        )
-        result = pd.DataFrame(
-            dict(zip(self.get_feature_names_out(), made)), index=range(len(frame))
-        )
+        made = {}
+        for name, feature in zip(self.get_feature_names_out(), self._features):
+            source = filled if feature.kind == "cell" else table
+            made[name] = feature_values(feature, source, frame)
+        result = pd.DataFrame(made, index=range(len(frame)))
         return result.set_axis(frame.index) if hasattr(X, "columns") else result.to_numpy(copy=True)
