@@ -52,8 +52,10 @@ def test_threads_and_units_change_nothing(model):
 @given(st.lists(st.tuples(st.integers(-6, 6), st.integers(1, 3)), min_size=2, max_size=20))
 def test_the_pair_loss_is_the_hinge_over_repeated_rows_and_bounds_the_auc(rows):
     scores, weights = np.array(rows).T
-    scores, positive = scores / 4, np.arange(len(rows)) % 3 == 0
-    highs, lows = (np.repeat(scores[side], weights[side]) for side in (positive, ~positive))
+    scores = scores / 4
+    positive = np.arange(len(rows)) % 3 == 0
+    highs = np.repeat(scores[positive], weights[positive])
+    lows = np.repeat(scores[~positive], weights[~positive])
     loss, slope = _pair_loss(scores, positive, weights.astype(float))
     assert loss == pytest.approx(np.maximum(0, 1 - highs[:, None] + lows).mean(), abs=0.00501)
     assert loss >= 1 - auc(positive, scores, weights) - 0.005
