@@ -34,6 +34,7 @@ def test_every_file_is_written_and_lines_up(tmp_path, monkeypatch):
     thin = [s for s in ucsd.GRID if s.size in (0, 10) and s.variant[:1] not in ("2", "3", "4")]
     monkeypatch.setattr(ucsd, "GRID", thin)
     monkeypatch.setattr(ucsd, "judge", partial(ucsd.judge, n_resamples=20))
+    monkeypatch.setattr(ucsd, "rbf_seeds", partial(ucsd.rbf_seeds, n_seeds=1))
 
     out = tmp_path / "new" / "out"
     returned = ucsd.reproduce(tmp_path, out, n_jobs=1, verbose=False)
@@ -47,6 +48,12 @@ def test_every_file_is_written_and_lines_up(tmp_path, monkeypatch):
     assert 80 < ours["Ensemble", "Easy AUC"] <= 100
     assert auc(hidden, np.loadtxt(out / "task2_scores.txt")) > 0.8
     assert not (out / "task1_scores.txt").exists() and len(list(out.glob("*.png"))) == 4
+
+    tenths = pd.read_csv(out / "ucsd_tenths.csv").query("study == 'hard'")
+    assert tenths.query("model == 'RBF'").tenth.tolist() == list(range(10))
+    first = tenths.query("tenth == 0").set_index("model").auc
+    assert "AdaBoost" not in first  # the paper boosted on a twentieth only
+    assert first["Ensemble"] >= first[["SVM", "RBF, blind", "AdaBoost, 1/20", "LR"]].max()
 
     def headers(folder):
         return {path.name: list(pd.read_csv(path)) for path in folder.glob("ucsd_*.csv")}

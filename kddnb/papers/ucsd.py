@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['draw_curves', 'reproduce']
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #7289d970
+# %% ../../nbs/internals/papers/ucsd.ipynb #dec411fd
 import os
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,14 @@ from .._style import STYLE
 from ..data.folds import deal
 from ..features.encoding import FrequencyGroupEncoder
 from ..io.contests import load_ucsd09
-from .ucsd_experiments import customer_leak, judge, order_leak, remedies
+from kddnb.papers.ucsd_experiments import (
+    customer_leak,
+    judge,
+    order_leak,
+    paper_splits,
+    rbf_seeds,
+    remedies,
+)
 from kddnb.papers.ucsd_protocol import (
     GRID,
     MEMBERS,
@@ -51,20 +59,20 @@ _TABLE_2 = pd.DataFrame(
     index=[*MEMBERS, "Ensemble"],
 )
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #725f4625
+# %% ../../nbs/internals/papers/ucsd.ipynb #0b9fe191
 def _counts(task: Bunch) -> list[float]:
     features = task.data.shape[1] + (task.customers is not None)
-    rows, positives = len(task.target), task.target.sum()
+    rows = len(task.target)
+    positives = task.target.sum()
     tests = np.nan if task.test_data is None else len(task.test_data)
     return [features, rows, positives, rows - positives, tests]
 
 
 def _beside_the_paper(tasks: dict[str, Bunch], models: pd.DataFrame) -> pd.DataFrame:
-    cells = [
-        (1, row, column, ours, _TABLE_1.loc[row, column])
-        for row in _TABLE_1.index
-        for column, ours in zip(_TABLE_1, _counts(tasks[row.lower()]))
-    ]
+    cells = []
+    for row in _TABLE_1.index:
+        for column, ours in zip(_TABLE_1, _counts(tasks[row.lower()])):
+            cells.append((1, row, column, ours, _TABLE_1.loc[row, column]))
     estimates = models.set_index(["model", "study", "metric"])["estimate"]
     for (row, column), paper in _TABLE_2.stack().items():
         study, metric = column.lower().split()
@@ -72,18 +80,18 @@ def _beside_the_paper(tasks: dict[str, Bunch], models: pd.DataFrame) -> pd.DataF
         cells.append((2, row, column, ours, paper))
     return pd.DataFrame(cells, columns=["table", "row", "column", "ours", "paper"])
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #84b675aa
+# %% ../../nbs/internals/papers/ucsd.ipynb #ffbed60d
 def _mean_curves(study: Study) -> pd.DataFrame:
     curves = pd.concat([choice.curves for choice in study.choices])
     return curves.groupby(["model", "variant", "size"], sort=False, as_index=False).mean()
 
 
 def _choices(study: Study) -> pd.DataFrame:
-    rows = [
-        (fold, name, setting.variant, setting.size, dict(zip(MEMBERS, choice.weights)).get(name))
-        for fold, choice in enumerate(study.choices)
-        for name, setting in choice.settings.items()
-    ]
+    rows = []
+    for fold, choice in enumerate(study.choices):
+        weights = dict(zip(MEMBERS, choice.weights))
+        for name, setting in choice.settings.items():
+            rows.append((fold, name, setting.variant, setting.size, weights.get(name)))
     return pd.DataFrame(rows, columns=["fold", "model", "variant", "size", "weight"])
 
 
@@ -127,21 +135,23 @@ def _save_lift_curves(name: str, task: Bunch, study: Study, out: Path) -> None:
             display.from_predictions(task.target, study.positions[model], name=model, ax=ax)
     _save(figure, f"UCSD 2009, {name}: untouched rows", out / f"lift_{name.replace(', ', '_')}.png")
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #549a7d8b
+# %% ../../nbs/internals/papers/ucsd.ipynb #47722111
 def _save_submission(task: Bunch, study: Study, path: Path) -> None:
-    curves, y = _mean_curves(study), task.target.to_numpy()
+    curves = _mean_curves(study)
+    y = task.target.to_numpy()
     weights = np.mean([choice.weights for choice in study.choices], axis=0)
     choice = Choice(best_settings(curves), weights, curves)
     scores = final_scores(task.data, y, task.test_data, choice, len(y))["Ensemble"]
     with replacing(path) as draft:
         scores.to_csv(draft, header=False, index=False)
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #7dc482eb
+# %% ../../nbs/internals/papers/ucsd.ipynb #84b92942
 def _run_studies(tasks: dict[str, Bunch], n_jobs: int | None, bar: Any) -> dict[str, Study]:
     studies = {}
     for name, task in tasks.items():
         bar.set_description(name)
-        y, linked = task.target.to_numpy(), name.endswith("linked")
+        y = task.target.to_numpy()
+        linked = name.endswith("linked")
         fold = deal(y, task.groups.to_numpy() if linked else None, N_FOLDS)
         studies[name] = run_study(task.data, y, fold, GRID, None if linked else remedies, n_jobs)
         bar.update()
@@ -151,24 +161,26 @@ def _run_studies(tasks: dict[str, Bunch], n_jobs: int | None, bar: Any) -> dict[
 def _tables(
     tasks: dict[str, Bunch], studies: dict[str, Study], n_jobs: int | None
 ) -> dict[str, pd.DataFrame]:
-    easy, hard = tasks["easy"], tasks["hard"]
-    units = {"linked group": hard.groups.to_numpy(), "customer": hard.customers.to_numpy()}
-    parts = {
-        "models": {
-            n: judge(tasks[n].target, s.positions, tasks[n].groups) for n, s in studies.items()
-        },
-        "curves": {name: _mean_curves(study) for name, study in studies.items()},
-        "choices": {name: _choices(study) for name, study in studies.items()},
-        "groups": {"easy": _frequency_groups(easy), "hard": _frequency_groups(hard)},
-        "leaks": {
-            "easy": order_leak(easy.data, easy.target.to_numpy(), n_jobs),
-            "hard": customer_leak(hard.data, hard.target.to_numpy(), units | {"row": None}, n_jobs),
-        },
-    }
+    parts: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for name, study in studies.items():
+        parts["models"][name] = judge(tasks[name].target, study.positions, tasks[name].groups)
+        parts["curves"][name] = _mean_curves(study)
+        parts["choices"][name] = _choices(study)
+    for name in ("easy", "hard"):
+        task = tasks[name]
+        X, y = task.data, task.target.to_numpy()
+        parts["groups"][name] = _frequency_groups(task)
+        parts["tenths"][name] = paper_splits(X, y, GRID, n_jobs)
+        parts["seeds"][name] = rbf_seeds(X, y, n_jobs=n_jobs)
+        if name == "easy":
+            parts["leaks"][name] = order_leak(X, y, n_jobs)
+        else:
+            units = {"linked group": task.groups.to_numpy(), "customer": task.customers.to_numpy()}
+            parts["leaks"][name] = customer_leak(X, y, units | {"row": None}, n_jobs)
     tables = {name: _by_study(part) for name, part in parts.items()}
     return tables | {"results": _beside_the_paper(tasks, tables["models"])}
 
-# %% ../../nbs/internals/papers/ucsd.ipynb #57a4fc14
+# %% ../../nbs/internals/papers/ucsd.ipynb #2c9f6c7e
 def reproduce(
     data: str | os.PathLike[str] | None,
     out: str | os.PathLike[str],
@@ -185,11 +197,12 @@ def reproduce(
     A task whose unlabelled test file is absent gets no file of scores.
     """
     tasks = {name: load_ucsd09(name, data) for name in ("easy", "hard")}
-    tasks["hard, linked"], folder = tasks["hard"], Path(out)
+    tasks["hard, linked"] = tasks["hard"]
+    folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     with tqdm(total=len(tasks) + 2, unit="stage", disable=not verbose) as bar, rc_context(STYLE):
         studies = _run_studies(tasks, n_jobs, bar)
-        bar.set_description("intervals and leaks")
+        bar.set_description("intervals and further experiments")
         tables = _tables(tasks, studies, n_jobs)
         files = {f"ucsd_{name}.csv": table for name, table in tables.items()}
         for name, table in (files | {"results.csv": tables["results"]}).items():
@@ -197,7 +210,8 @@ def reproduce(
                 table.to_csv(draft, index=False, float_format="%.6g", lineterminator="\n")
         bar.update()
         bar.set_description("figures and submissions")
-        draw_curves(tables["curves"], figure := Figure(figsize=(12, 8)))
+        figure = Figure(figsize=(12, 8))
+        draw_curves(tables["curves"], figure)
         _save(figure, "UCSD 2009: validation curves", folder / "figure1.png")
         for name, study in studies.items():
             _save_lift_curves(name, tasks[name], study, folder)
