@@ -152,3 +152,17 @@ def test_copies_of_a_row_are_one_group_for_inner_folds():
 def test_bad_settings_are_named(model, setting, value):
     with pytest.raises(ValueError, match=f"{setting} must"):
         clone(model).set_params(**{setting: value}).fit([[0], [1]], [0, 1])
+
+
+@pytest.mark.parametrize("transformer", TRANSFORMERS, ids=name)
+def test_transformers_refuse_absurd_weights(transformer):
+    with pytest.raises(ValueError, match="Weights count as rows"):
+        clone(transformer).fit([[0], [1]], sample_weight=[1e150, 1e150])
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_svm_charges_more_for_the_rarer_class_whatever_it_is_called():
+    X, y = make_classification(200, 4, weights=[0.7], random_state=0)
+    svm = CostWeightedSVMClassifier(positive_cost=5)
+    words = clone(svm).fit(X, np.where(y, "good", "bad"))
+    assert np.allclose(words.decision_function(X), svm.fit(X, y).decision_function(X))

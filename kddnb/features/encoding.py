@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plain_terms', 'dense_design', 'MatrixTransformer', 'FrequencyGroupEncoder', 'UnitSquaresScaler']
 
-# %% ../../nbs/18_ucsd_features.ipynb #7c860787
+# %% ../../nbs/18_ucsd_features.ipynb #e812baff
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ import pandas as pd
 from .._runtime import Array
 from ..data.columns import Column
 from ..data.tables import Selection, Table, as_frame
-from ..data.target import check_weights
+from ..data.target import check_fit_weights
 from .design import Term, learn_terms, term_values
 from .transformers import TableTransformer
 
@@ -32,7 +32,7 @@ def dense_design(terms: list[Term], table: Table) -> Array:
         row[:] = term_values(term, table)
     return design.T
 
-# %% ../../nbs/18_ucsd_features.ipynb #49879694
+# %% ../../nbs/18_ucsd_features.ipynb #07ea33ae
 class MatrixTransformer(TableTransformer):
     """A transformer whose output is all floats. It supplies `_fit` and `_matrix`."""
 
@@ -49,7 +49,7 @@ class MatrixTransformer(TableTransformer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from the rows of `X`. `y` is not used. A `sample_weight` of 2 is a repeated row."""
-        weights = check_weights(sample_weight, len(as_frame(X)))
+        weights = check_fit_weights(sample_weight, len(as_frame(X)))
         table = self._learn_table(X, None if weights.all() else np.flatnonzero(weights))
         self._fit(table, weights[weights > 0])
         return self

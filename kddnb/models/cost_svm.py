@@ -70,7 +70,7 @@ def _solve_svm(design: Array, signs: Array, costs: Array) -> Array:
     warnings.warn("The SVM did not converge: try a smaller C.", ConvergenceWarning, stacklevel=2)
     return at.line
 
-# %% ../../nbs/20_cost_weighted_svm.ipynb #7a824e1c
+# %% ../../nbs/20_cost_weighted_svm.ipynb #856ba6bf
 class CostWeightedSVMClassifier(DesignClassifier):
     """A linear SVM whose errors cost more on the rare class. Its probabilities give only an order.
 
@@ -103,7 +103,7 @@ class CostWeightedSVMClassifier(DesignClassifier):
         design = self._learn_design(sample)
         sizes = np.bincount(sample.y, sample.weights)
         if sample.n_classes == 2:  # one line, which points to the second class whichever is dearer
-            positive = positive_class(self.classes_, None, sizes)
+            positive = positive_class(self.classes_, None, sizes, quiet=True)
             problems = [(list(self.classes_).index(positive), 1)]
         else:
             problems = [(k, k) for k in range(sample.n_classes)]
