@@ -80,3 +80,13 @@ def test_a_cell_of_the_grid_is_the_model_fitted_afresh():
 def test_a_bad_setting_is_named(model, setting):
     with pytest.raises(ValueError, match=setting):
         clone(model).set_params(**{setting: 0}).fit(*mixed_table())
+
+
+def test_shuffled_rows_give_the_same_networks_and_the_same_grid():
+    customers = make_customers(400)
+    found = []
+    for rows in (np.arange(400), np.random.default_rng(0).permutation(400)):
+        X, y = customers.data.iloc[rows], customers.target.iloc[rows]
+        scores = clone(MLP).set_params(n_iter=20).fit(X, y).decision_function(customers.data)
+        found.append(np.append(scores, mlp_grid_search(X, y, [3], [20], MLP)))
+    np.testing.assert_allclose(*found, rtol=0, atol=1e-12)

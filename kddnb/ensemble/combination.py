@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SEARCHES', 'score_matrix', 'rank_votes', 'combine', 'search_weights']
 
-# %% ../../nbs/15_combination.ipynb #cb0cc9fb
+# %% ../../nbs/15_combination.ipynb #b1046d69
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from .._runtime import Array
-from ..data.target import check_weights
+from ..data.target import check_weights, warn_if_misaligned
 from ..metrics.auc import auc, positive_rows
 from ..models.base import check_choice, check_count
 
@@ -130,7 +130,7 @@ def _spread(scores: Array, weight: Array) -> Array:
     spread = np.average(deviation, axis=0, weights=weight)
     return np.where(spread > 1e-12 * np.abs(scores).max(axis=0), spread, 1)
 
-# %% ../../nbs/15_combination.ipynb #110f53f0
+# %% ../../nbs/15_combination.ipynb #7fd8456f
 SEARCHES = ("gradient", "nelder-mead", "uniform", None)
 
 
@@ -157,6 +157,7 @@ def search_weights(
     positive, weight = positive_rows(y, sample_weight, pos_label)
     if len(matrix) != len(positive):
         raise ValueError(f"There are {len(positive)} labels but {len(matrix)} rows of scores.")
+    warn_if_misaligned(y=y, scores=scores, sample_weight=sample_weight)
     n_members = matrix.shape[1]
     spread = _spread(matrix, weight)
     rng = np.random.default_rng(random_state)

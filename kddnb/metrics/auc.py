@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_scores', 'positive_rows', 'Blocks', 'score_blocks', 'auc_of_blocks', 'auc']
 
-# %% ../../nbs/02_auc.ipynb #af9398ac
+# %% ../../nbs/02_auc.ipynb #ffe7110f
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from ..data.target import check_weights, positive_class
+from ..data.target import check_weights, positive_class, warn_if_misaligned
 
 # %% ../../nbs/02_auc.ipynb #a4c80436
 def as_scores(score: ArrayLike, n_rows: int) -> Array:
@@ -30,7 +30,7 @@ def as_scores(score: ArrayLike, n_rows: int) -> Array:
         raise ValueError(f"{np.isnan(values).sum()} of the {n_rows} scores are missing.")
     return values.ravel()
 
-# %% ../../nbs/02_auc.ipynb #bb0b1797
+# %% ../../nbs/02_auc.ipynb #dd0188d5
 def positive_rows(
     y: ArrayLike, sample_weight: ArrayLike | None = None, pos_label: Any = None
 ) -> tuple[Array, Array]:
@@ -42,6 +42,9 @@ def positive_rows(
     if pd.isna(labels).any():
         raise ValueError(f"{pd.isna(labels).sum()} of the {len(labels)} labels are missing.")
     weight = check_weights(sample_weight, len(labels))
+    with np.errstate(over="ignore"):
+        if np.isinf(weight.sum()):
+            raise ValueError("The weights are too large to add up: divide them by the largest.")
     n_classes = len(pd.unique(labels[weight > 0]))
     if n_classes < 2:
         raise ValueError(
@@ -53,7 +56,7 @@ def positive_rows(
         )
     return labels == positive_class(labels[weight > 0], pos_label, weight[weight > 0]), weight
 
-# %% ../../nbs/02_auc.ipynb #dd90fed2
+# %% ../../nbs/02_auc.ipynb #8b97b0fb
 class Blocks(NamedTuple):
     """The positive and the negative weight at each distinct score, highest score first."""
 
@@ -68,6 +71,7 @@ def score_blocks(
     """Check the arguments of a metric, and gather the rows of equal score."""
     positive, weight = positive_rows(y, sample_weight, pos_label)
     values = as_scores(score, len(positive))
+    warn_if_misaligned(y=y, score=score, sample_weight=sample_weight)
     kept = weight > 0
     distinct, block = np.unique(-values[kept], return_inverse=True)
     return Blocks(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['AveragedMLPClassifier', 'mlp_grid_search']
 
-# %% ../../nbs/13_averaged_mlp.ipynb #a270f8f7
+# %% ../../nbs/13_averaged_mlp.ipynb #9a7296b6
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -19,7 +19,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array, thread_map
-from ..data.folds import Sample, inner_folds
+from ..data.folds import Sample
 from ..data.tables import Selection, Table, as_frame
 from ..data.target import check_labels, encode_labels
 from ..features.design import StandardDesign, learn_terms
@@ -56,7 +56,7 @@ def _train(
             network.partial_fit(design[rows], sample.y[rows], weights, classes=classes)
         yield [part.astype(float) for part in network.coefs_ + network.intercepts_]
 
-# %% ../../nbs/13_averaged_mlp.ipynb #5ec37d23
+# %% ../../nbs/13_averaged_mlp.ipynb #269e4c36
 def _forward(network: list[Array], design: Array) -> Array:
     W, V, b, c = network
     output = expit(design @ W + b) @ V + c
@@ -65,26 +65,6 @@ def _forward(network: list[Array], design: Array) -> Array:
     return softmax(output, axis=1) if len(output) else output
 
 
-def _grow(model: "AveragedMLPClassifier", sample: Sample, stops: Sequence[int]) -> list[Any]:
-    """For each of `stops`, the networks after that many steps."""
-    for name in ("n_hidden", "n_iter", "n_runs", "max_levels"):
-        check_count(name, getattr(model, name))
-    check_positive("penalty", model.penalty)
-    check_positive("learning_rate", model.learning_rate)
-    terms = learn_terms(sample.table, sample.weights, model.max_levels)
-    model._design = StandardDesign.learn(terms, sample.table, sample.weights)
-    # Single precision is faster, and the choice of a batch is noisier than its rounding.
-    precision = np.float32 if len(sample.y) > 200 else np.float64
-    design = np.ascontiguousarray(model._design.matrix(sample.table, precision))
-
-    def run(seed: int) -> list[list[Array]]:
-        return list(_train(model, design, sample, seed, stops))
-
-    seeds = check_random_state(model.random_state).randint(2**31 - 1, size=model.n_runs).tolist()
-    runs = thread_map(run, seeds, model.n_jobs)
-    return [list(networks) for networks in zip(*runs)]
-
-# %% ../../nbs/13_averaged_mlp.ipynb #2699f53d
 class AveragedMLPClassifier(TableClassifier):
     """The mean probability of several networks with one logistic hidden layer.
 
@@ -126,7 +106,27 @@ class AveragedMLPClassifier(TableClassifier):
         self.random_state = random_state
 
     def _fit(self, sample: Sample) -> None:
-        self.networks_ = _grow(self, sample, [self.n_iter])[0]
+        self.networks_ = self._grow(sample, [self.n_iter])[0]
+
+    def _grow(self, sample: Sample, stops: Sequence[int]) -> list[Any]:
+        """For each of `stops`, the networks after that many steps."""
+        for name in ("n_hidden", "n_iter", "n_runs", "max_levels"):
+            check_count(name, getattr(self, name))
+        check_positive("penalty", self.penalty)
+        check_positive("learning_rate", self.learning_rate)
+        sample = sample.in_content_order()  # so that a shuffled file gives the same batches
+        terms = learn_terms(sample.table, sample.weights, self.max_levels)
+        self._design = StandardDesign.learn(terms, sample.table, sample.weights)
+        # Single precision is faster, and the choice of a batch is noisier than its rounding.
+        precision = np.float32 if len(sample.y) > 200 else np.float64
+        design = np.ascontiguousarray(self._design.matrix(sample.table, precision))
+
+        def run(seed: int) -> list[list[Array]]:
+            return list(_train(self, design, sample, seed, stops))
+
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_runs).tolist()
+        runs = thread_map(run, seeds, self.n_jobs)
+        return [list(networks) for networks in zip(*runs)]
 
     def _decision(self, table: Table) -> Array:
         design = self._design.matrix(table)
@@ -134,21 +134,17 @@ class AveragedMLPClassifier(TableClassifier):
         logs = np.log(np.maximum(mean, 1e-300))
         return logs[:, 1] - logs[:, 0] if len(self.classes_) == 2 else logs
 
-# %% ../../nbs/13_averaged_mlp.ipynb #4853ba4b
-def _marks(
-    model: AveragedMLPClassifier, X: pd.DataFrame, y: Array, split: Any, stops: Sequence[int]
-) -> list[list[float]]:
-    """For each of `stops`, the held-out AUC of each class."""
-    train, test = split
-    sample = model._sample(X.iloc[train], y[train], None, None)
-    marks = []
-    for networks in _grow(model, sample, stops):
-        model.networks_ = networks
-        scores = model.predict_proba(X.iloc[test])
-        marks.append([auc(y[test] == k, column) for k, column in enumerate(scores.T)])
-    return marks
+    def _marks(self, X: pd.DataFrame, y: Array, split: Any, stops: Sequence[int]) -> list[Any]:
+        """For the grid search: at each of `stops`, the held-out AUC of each class."""
+        train, test = split
+        marks = []
+        for networks in self._grow(self._sample(X.iloc[train], y[train]), stops):
+            self.networks_ = networks
+            scores = self.predict_proba(X.iloc[test])
+            marks.append([auc(y[test] == k, column) for k, column in enumerate(scores.T)])
+        return marks
 
-
+# %% ../../nbs/13_averaged_mlp.ipynb #6bd997e7
 def mlp_grid_search(
     X: Any,
     y: Any,
@@ -171,13 +167,13 @@ def mlp_grid_search(
     stops = sorted(set(iterations))
     for stop in stops or [0]:
         check_count("Each of iterations", stop)
-    split = inner_folds(cv, codes)[0]
+    split = Sample(Table.learn(frame), codes, len(classes), np.ones(len(frame))).folds(cv)[0]
     if min(len(np.unique(codes[rows])) for rows in split) < len(classes):
         raise ValueError("A class has too few rows to be both learnt and judged.")
     template = estimator or AveragedMLPClassifier()
     models = [clone(template).set_params(n_hidden=width) for width in widths]
     if not models:
         raise ValueError("widths must hold at least one number of hidden nodes.")
-    marks = Parallel(n_jobs)(delayed(_marks)(model, frame, codes, split, stops) for model in models)
+    marks = Parallel(n_jobs)(delayed(model._marks)(frame, codes, split, stops) for model in models)
     index = pd.MultiIndex.from_product([widths, stops], names=["n_hidden", "n_iter"])
     return pd.DataFrame(np.vstack(marks), index, classes)
