@@ -251,7 +251,7 @@ def _read_floats(column: Column, cells: pd.Series) -> Array:
         warn_of_data(f"{problem} text ({', '.join(map(_quoted, unread[:3]))}), read as missing.")
     return np.append(values, np.nan)[positions]
 
-# %% ../../nbs/internals/data/columns.ipynb #1711907f
+# %% ../../nbs/internals/data/columns.ipynb #fe9d7f6d
 def _text_kind(
     positions: Array, texts: list[str], from_text: bool
 ) -> tuple[Literal["number", "date", "category"], bool]:
@@ -261,7 +261,7 @@ def _text_kind(
     whole = all(text.isdigit() or text.lower() in ("true", "false") for text in texts)
     if from_text and whole and (len(texts) <= max(2, rows.sum() / 2)):
         return "category", False
-    commonest = [texts[i] for i in np.argsort(-rows * given, kind="stable")[:50]]
+    commonest = [texts[i] for i in np.argsort(-np.where(given, rows, 0), kind="stable")[:50]]
     for kind, parse in (("number", to_numbers), ("date", to_dates)):
         if np.isnan(parse(commonest)).all():
             continue

@@ -94,7 +94,7 @@ def _shoppers(n: int, rng: np.random.Generator) -> pd.DataFrame:
     }
     return pd.DataFrame(columns)
 
-# %% ../../nbs/internals/data/made_up.ipynb #017e57de
+# %% ../../nbs/internals/data/made_up.ipynb #dc96a294
 def make_transactions(n_rows: int = 10_000, random_state: int | None = 0) -> Bunch:
     """Make up a table of web purchases, shaped like UCSD's, in which customers come back.
 
@@ -116,11 +116,10 @@ def make_transactions(n_rows: int = 10_000, random_state: int | None = 0) -> Bun
     customer = rng.permutation(np.repeat(np.arange(n_rows), rng.geometric(0.5, n_rows))[:n_rows])
     data = people.iloc[customer].reset_index(drop=True)
     data["seconds"] = rng.lognormal(4, 0.6, n_rows).round()
+    fraud = fraudster[customer] & (rng.random(n_rows) < 0.9)
     return Bunch(
         data=data,
-        target=pd.Series(fraudster[customer] & (rng.random(n_rows) < 0.9), name="fraud").astype(
-            int
-        ),
+        target=pd.Series(fraud.astype(int), name="fraud"),
         probability=pd.Series(0.9 * risk[customer], name="probability"),
         groups=pd.Series(customer, name="customer"),
         DESCR="Made-up web purchases. No row describes a real person.",

@@ -29,7 +29,7 @@ from kddnb.ensemble.out_of_fold import (
 from ..metrics.scorers import check_scorer, class_scores
 from ..models.base import TableClassifier, check_choice, check_count
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #f9feec43
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #aa5c0a50
 class Wrapper(TableClassifier):
     """The base of classifiers that hand the raw table on to others, their `_members`."""
 
@@ -44,8 +44,8 @@ class Wrapper(TableClassifier):
 
     def _arranged(self, X: Any, sample: Sample) -> tuple[Any, Sample]:
         """The rows of `sample`, raw and typed, in the order that the members are to get them."""
-        X, settings = take_rows(self._for_members(X), sample.kept), self.get_params()
-        splitters = [cv for name, cv in settings.items() if name.endswith("__cv")]
+        X = take_rows(self._for_members(X), sample.kept)
+        splitters = [cv for name, cv in self.get_params().items() if name.endswith("__cv")]
         all_dealt = all(cv is None or isinstance(cv, int | np.integer) for cv in splitters)
         if not all_dealt or all(isinstance(m, TableEstimator) for m in self._members()):
             return X, sample
@@ -58,11 +58,12 @@ class Wrapper(TableClassifier):
         tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
         return tags
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #7bfd1995
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #97001a73
 def _named(estimators: Any) -> dict[str, Any]:
     if not isinstance(estimators, list | tuple):
         return {}
-    members, seen = {}, Counter[str]()
+    members = {}
+    seen = Counter[str]()
     for item in estimators:
         paired = isinstance(item, list | tuple) and len(item) == 2
         name, member = item if paired else (type(item).__name__.lower(), item)
@@ -70,7 +71,7 @@ def _named(estimators: Any) -> dict[str, Any]:
         members[name if seen[name] == 1 else f"{name}-{seen[name]}"] = member
     return members
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #9d9b396f
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #46aa3ec4
 class _Committee(Wrapper):
     """A classifier whose `estimators` show through `get_params`."""
 
@@ -80,7 +81,9 @@ class _Committee(Wrapper):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings; if `deep`, the members and their settings too."""
         params = super().get_params(deep=False)
-        for name, member in _named(self.estimators).items() if deep else ():
+        if not deep:
+            return params
+        for name, member in _named(self.estimators).items():
             inner = member.get_params() if hasattr(member, "get_params") else {}
             params = {name: member} | params | {f"{name}__{k}": v for k, v in inner.items()}
         return params
@@ -140,7 +143,7 @@ class _Blend:
             return np.log(clipped)
         return logit(clipped[:, 0]) * (1 if self.targets == [1] else -1)
 
-# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #84a0a0d7
+# %% ../../nbs/internals/ensemble/auc_ensemble.ipynb #433e7fb2
 class AUCEnsembleClassifier(_Committee):
     """A weighted mean of classifiers, with weights chosen for the best out-of-fold AUC.
 
@@ -166,26 +169,39 @@ class AUCEnsembleClassifier(_Committee):
         n_jobs: int | None = None,
         random_state: int | None = 0,
     ) -> None:
-        self.estimators, self.method, self.search, self.cv = estimators, method, search, cv
-        self.n_draws, self.n_jobs, self.random_state = n_draws, n_jobs, random_state
+        self.estimators = estimators
+        self.method = method
+        self.search = search
+        self.cv = cv
+        self.n_draws = n_draws
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the members, and choose their weights out of fold. Groups stay in one fold."""
-        members, sample = _checked_members(self), self._sample(X, y, sample_weight, groups)
+        members = _checked_members(self)
+        sample = self._sample(X, y, sample_weight, groups)
         X, sample = self._arranged(X, sample)
         y = self.classes_[sample.y]
-        extras = None if sample_weight is None else sample.weights, sample.groups
-        copies = (delayed(fit_copy)(member, X, y, None, *extras) for member in members.values())
-        self.estimators_ = dict(zip(members, Parallel(self.n_jobs)(copies)))
-        needs_folds = self.search is not None or self.method == "votes"
-        folds = sample.folds(self.cv, self.random_state) if needs_folds else []
-        if folds := [fold for fold in folds if np.ptp(sample.y[fold[0]]) > 0]:
+        weights = None if sample_weight is None else sample.weights
+        copies = Parallel(self.n_jobs)(
+            delayed(fit_copy)(member, X, y, None, weights, sample.groups)
+            for member in members.values()
+        )
+        self.estimators_ = dict(zip(members, copies))
+
+        folds = []
+        if self.search is not None or self.method == "votes":
+            folds = sample.folds(self.cv, self.random_state)
+            folds = [(train, test) for train, test in folds if np.ptp(sample.y[train]) > 0]
+        if folds:
             rows, scores = held_out_scores(
-                list(members.values()), X, y, folds, *extras, self.n_jobs
+                list(members.values()), X, y, folds, weights, sample.groups, self.n_jobs
             )
         else:
             rows, scores = np.arange(len(y)), self._member_scores(X)
-        positive = list(self.classes_).index(positive_class(y, None, sample.weights))
+
+        positive = list(self.classes_).index(positive_class(y, None, sample.weights, quiet=True))
         self._blend = _Blend(scores, sample.weights[rows], self.method, positive)
         if folds:
             options = {name: getattr(self, name) for name in ("search", "n_draws", "random_state")}

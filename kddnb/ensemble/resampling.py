@@ -18,7 +18,7 @@ from .out_of_fold import fit_copy
 from ..metrics.scorers import check_scorer, class_scores
 from ..models.base import check_choice
 
-# %% ../../nbs/internals/ensemble/resampling.ipynb #fce9b496
+# %% ../../nbs/internals/ensemble/resampling.ipynb #2195dd33
 def _factors(sizes: Array, method: str, ratio: float) -> Array:
     if method == "down":
         return np.minimum(1, ratio * sizes.min() / sizes)
@@ -26,13 +26,14 @@ def _factors(sizes: Array, method: str, ratio: float) -> Array:
 
 
 def _resample(y: Array, factors: Array, random_state: Any) -> Array:
-    rng, parts = check_random_state(random_state), []
+    rng = check_random_state(random_state)
+    parts = []
     for k, factor in enumerate(factors):
         rows = rng.permutation(np.flatnonzero(y == k))
         parts.append(np.resize(rows, max(1, round(factor * len(rows)))))  # goes round and round
     return np.sort(np.concatenate(parts))
 
-# %% ../../nbs/internals/ensemble/resampling.ipynb #666f4cac
+# %% ../../nbs/internals/ensemble/resampling.ipynb #3547e056
 class RebalancedClassifier(Wrapper):
     """Fit a classifier on evened-out classes, and restore the true odds when scoring.
 
@@ -51,8 +52,10 @@ class RebalancedClassifier(Wrapper):
     def __init__(
         self, estimator: Any, method: str = "down", ratio: float = 1.0, random_state: int | None = 0
     ) -> None:
-        self.estimator, self.method = estimator, method
-        self.ratio, self.random_state = ratio, random_state
+        self.estimator = estimator
+        self.method = method
+        self.ratio = ratio
+        self.random_state = random_state
 
     def _members(self) -> list[Any]:
         return [self.estimator]
@@ -65,10 +68,11 @@ class RebalancedClassifier(Wrapper):
         check_scorer(self.estimator)
         sample = self._sample(X, y, sample_weight, groups)
         X, sample = self._arranged(X, sample)
-        y, groups = sample.y, sample.groups
-        sizes, rows, weights = np.bincount(y, sample.weights), np.arange(len(y)), sample.weights
+        y, weights, groups = sample.y, sample.weights, sample.groups
+        sizes = np.bincount(y, weights)
         factors = _factors(sizes, self.method, self.ratio)
         if self.method == "weight":
+            rows = np.arange(len(y))
             weights = weights * factors[y]
         else:
             order = sample.order()
@@ -82,7 +86,10 @@ class RebalancedClassifier(Wrapper):
 
     def decision_function(self, X: Any) -> Array:
         """Each class's restored log-probability, up to a constant; with two, the log-odds."""
-        X, none = self._for_members(X), np.empty((0, len(self.classes_)))
-        evened = class_scores(self.estimator_, X, self.classes_) if len(X) else none
+        X = self._for_members(X)
+        if len(X) == 0:
+            evened = np.empty((0, len(self.classes_)))
+        else:
+            evened = class_scores(self.estimator_, X, self.classes_)
         scores = np.log(evened.clip(1e-300) / self.factors_)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores

@@ -29,7 +29,7 @@ def _knots(values: Array, weights: Array, n_knots: int, degree: int) -> tuple[Ar
         knots = np.union1d(distinct[places], distinct[-1])
     return np.pad(knots, degree, mode="edge"), degree
 
-# %% ../../nbs/internals/features/splines.ipynb #758e4df9
+# %% ../../nbs/internals/features/splines.ipynb #c1ce3df9
 class SplineExpander(MatrixTransformer):
     """Replace each numeric column by B-splines, and each category by indicators.
 
@@ -41,7 +41,9 @@ class SplineExpander(MatrixTransformer):
     """
 
     def __init__(self, n_knots: int = 5, degree: int = 3, categorical: Selection = None) -> None:
-        self.n_knots, self.degree, self.categorical = n_knots, degree, categorical
+        self.n_knots = n_knots
+        self.degree = degree
+        self.categorical = categorical
 
     def _fit(self, table: Table, weights: Array) -> None:
         for name, value, least in [("n_knots", self.n_knots, 2), ("degree", self.degree, 1)]:
@@ -50,12 +52,12 @@ class SplineExpander(MatrixTransformer):
                     f"{name} must be a whole number of at least {least}, not {value!r}."
                 )
         self.terms_ = plain_terms(table, weights, max_levels=50)
-        self._splines = [
-            _knots(table.values[term.column], weights, self.n_knots, self.degree)
-            if term.kind == "value"
-            else None
-            for term in self.terms_
-        ]
+        self._splines: list[tuple[Array, int] | None] = []
+        for term in self.terms_:
+            spline = None
+            if term.kind == "value":
+                spline = _knots(table.values[term.column], weights, self.n_knots, self.degree)
+            self._splines.append(spline)
 
     def _matrix(self, table: Table) -> Array:
         parts: list[Array] = [np.empty((len(table), 0))]
@@ -71,6 +73,9 @@ class SplineExpander(MatrixTransformer):
     def _names(self, columns: list[Column]) -> list[str]:
         names = []
         for name, spline in zip(super()._names(columns), self._splines):
-            n_bumps = 0 if spline is None else len(spline[0]) - spline[1] - 1
-            names += [f"{name} spline {b + 1}" for b in range(n_bumps)] or [name]
+            if spline is None:
+                names.append(name)
+            else:
+                knots, degree = spline
+                names += [f"{name} spline {b}" for b in range(1, len(knots) - degree)]
         return names

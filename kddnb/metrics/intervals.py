@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['resampled_figures', 'summarise', 'bootstrap_interval', 'paired_comparison']
 
-# %% ../../nbs/internals/metrics/intervals.ipynb #03a98c42
+# %% ../../nbs/internals/metrics/intervals.ipynb #199a007c
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,11 +14,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from ..data.target import link_groups
+from ..data.target import link_groups, warn_if_misaligned
 from .auc import as_scores, auc_of_blocks, positive_rows
 from .lift import lift_of_blocks
 
-# %% ../../nbs/internals/metrics/intervals.ipynb #89c4e9c2
+# %% ../../nbs/internals/metrics/intervals.ipynb #89dde3d2
 def _units(groups: Any, weight: Array) -> Array:
     units = np.arange(len(weight)) if groups is None else link_groups(groups)
     if len(units) != len(weight):
@@ -27,11 +27,14 @@ def _units(groups: Any, weight: Array) -> Array:
 
 
 def _figures(blocks: list[Array], positive: Array, weight: Array, top: float) -> Array:
-    sides = weight * positive, weight * ~positive
-    sums = [(np.bincount(block, sides[0]), np.bincount(block, sides[1])) for block in blocks]
-    return np.array([[auc_of_blocks(*pair), lift_of_blocks(*pair, top)] for pair in sums])
+    figures = []
+    for block in blocks:
+        hits = np.bincount(block, weight * positive)
+        misses = np.bincount(block, weight * ~positive)
+        figures.append([auc_of_blocks(hits, misses), lift_of_blocks(hits, misses, top)])
+    return np.array(figures)
 
-# %% ../../nbs/internals/metrics/intervals.ipynb #1a1dba62
+# %% ../../nbs/internals/metrics/intervals.ipynb #287b793d
 def resampled_figures(
     y: ArrayLike,
     scores: Sequence[ArrayLike],
@@ -46,12 +49,18 @@ def resampled_figures(
     if n_resamples < 2:
         raise ValueError(f"n_resamples must be at least 2, not {n_resamples}.")
     positive, weight = positive_rows(y, sample_weight, pos_label)
-    units, kept = _units(groups, weight), weight > 0
+    for score in scores:
+        warn_if_misaligned(y=y, score=score)
+    warn_if_misaligned(y=y, groups=groups, sample_weight=sample_weight)
+    units = _units(groups, weight)
+    n_units = units.max() + 1
+    kept = weight > 0
     blocks = [np.unique(-as_scores(s, len(kept))[kept], return_inverse=True)[1] for s in scores]
-    positive, weight, n_units = positive[kept], weight[kept], units.max() + 1
+    positive, weight = positive[kept], weight[kept]
     if min(len(np.unique(units[side])) for side in (positive, ~positive)) < 2:
         raise ValueError("An interval needs each class in at least two rows, or two groups.")
-    rng, draws = np.random.default_rng(random_state), [_figures(blocks, positive, weight, top)]
+    rng = np.random.default_rng(random_state)
+    draws = [_figures(blocks, positive, weight, top)]
     while len(draws) <= n_resamples:
         times = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
         if times[positive].any() and times[~positive].any():  # else there is nothing to rank

@@ -31,7 +31,7 @@ def _worth(a: float, b: float, rules: Rules) -> float:
         return -2 * np.sqrt(a * b) if min(a, b) > rules.min_weight else 0.0
     return a * a / (b + rules.penalty)
 
-# %% ../../nbs/internals/models/trees.ipynb #34b78eb7
+# %% ../../nbs/internals/models/trees.ipynb #fec41470
 @kernel
 def _best_cut(
     sums: Array, offsets: Array, ordered: Array, columns: Array, A: float, B: float, rules: Rules
@@ -39,22 +39,32 @@ def _best_cut(
     """The gain, column and bin, whether missing goes left, and the pair on the left."""
     parent = _worth(A, B, rules)
     margin = 1e-10 * (abs(A) + abs(B))  # less than this is rounding, so the first of equals wins
-    most, best = parent + margin, (0.0, -1, 0, 0, 0.0, 0.0)
+    most = parent + margin
+    best = (0.0, -1, 0, 0, 0.0, 0.0)
+    if not np.isfinite(parent):
+        return best
     for j in columns:
-        bins, running = sums[offsets[j] : offsets[j + 1]], ordered[j]
+        bins = sums[offsets[j] : offsets[j + 1]]
+        running = ordered[j]  # whether the left side is all bins so far, or one alone
         has_missing = running and abs(bins[0, 0]) + abs(bins[0, 1]) > margin
-        for missing_left in range(1 + has_missing):
+        for missing_left in range(2 if has_missing else 1):
+            first = 1 if running and not missing_left else 0
             a = b = 0.0
-            for cut in range(np.uint64(running and not missing_left), np.uint64(len(bins))):
+            for cut in range(np.uint64(first), np.uint64(len(bins))):
                 if abs(bins[cut, 0]) + abs(bins[cut, 1]) <= margin:
                     continue
-                a, b = bins[cut, 0] + a * running, bins[cut, 1] + b * running
+                if not running:
+                    a = b = 0.0
+                a += bins[cut, 0]
+                b += bins[cut, 1]
                 worth = _worth(a, b, rules) + _worth(A - a, B - b, rules)
                 if worth > most:
-                    larger = 2 * (b + a * rules.adaboost) > B + A * rules.adaboost + margin
-                    side = missing_left if has_missing else int(larger)
-                    most, best = worth + margin, (worth - parent, j, int(cut), side, a, b)
-    return best if np.isfinite(parent) else (0.0, -1, 0, 0, 0.0, 0.0)
+                    weight = a + b if rules.adaboost else b
+                    total = A + B if rules.adaboost else B
+                    side = missing_left if has_missing else int(2 * weight > total + margin)
+                    most = worth + margin
+                    best = (worth - parent, j, int(cut), side, a, b)
+    return best
 
 
 @kernel
@@ -89,7 +99,7 @@ def _subtract(whole: Array, part: Array) -> None:
         whole[b, 0] -= part[b, 0]
         whole[b, 1] -= part[b, 1]
 
-# %% ../../nbs/internals/models/trees.ipynb #ea582ea3
+# %% ../../nbs/internals/models/trees.ipynb #decaa5a9
 @kernel
 def grow_tree(
     layout: Layout,
@@ -102,61 +112,59 @@ def grow_tree(
 ) -> tuple[Array, Array]:
     """A tree over `columns`, and each node's pair. `rows` (uint32) is reordered in place."""
     size = 2 * rules.max_leaves - 1
-    nodes, totals = np.zeros((size, 4), np.int32), np.zeros((size, 2))
-    gains, lefts = np.zeros(size), np.zeros((size, 2))  # of each leaf's best split
-    spans, slots = np.zeros((size, 2), np.int64), np.zeros(size, np.int64)
-    sums, spare = np.empty((rules.max_leaves, layout.offsets[-1], 2)), np.empty_like(rows)
+    nodes = np.zeros((size, 4), np.int32)
+    totals = np.zeros((size, 2))
+    gains = np.zeros(size)  # of each leaf's best split
+    lefts = np.zeros((size, 2))  # the pair that it would send left
+    spans = np.zeros((size, 2), np.int64)  # where each node's rows start and stop
+    slots = np.zeros(size, np.int64)  # which of `sums` is each leaf's histogram
+    sums = np.empty((rules.max_leaves, layout.offsets[-1], 2))
+    spare = np.empty_like(rows)
     fill_histogram(layout, rows, pairs, sums[0])
     for b in range(layout.offsets[1]):
         totals[0, 0] += sums[0, b, 0]
         totals[0, 1] += sums[0, b, 1]
-    spans[0, 1], n_nodes = len(rows), 1
+    spans[0, 1] = len(rows)
+    n_nodes = 1
     while n_nodes < size:
         for new in range(max(n_nodes - 2, 0), n_nodes):
-            found = _best_cut(
-                sums[slots[new]],
-                layout.offsets,
-                ordered,
-                columns,
-                totals[new, 0],
-                totals[new, 1],
-                rules,
-            )
+            A, B = totals[new, 0], totals[new, 1]
+            found = _best_cut(sums[slots[new]], layout.offsets, ordered, columns, A, B, rules)
             gains[new], nodes[new, COLUMN], nodes[new, CUT], nodes[new, MISSING_LEFT] = found[:4]
             lefts[new, 0], lefts[new, 1] = found[4:]
         node = 0
         for other in range(n_nodes):
-            node = other if gains[other] > gains[node] * (1 + 1e-9) else node
+            if gains[other] > gains[node] * (1 + 1e-9):
+                node = other
         if gains[node] <= 0:
             break
-        left, right, j = n_nodes, n_nodes + 1, nodes[node, COLUMN]
+
+        j = nodes[node, COLUMN]
+        left, right = n_nodes, n_nodes + 1
         start, stop = spans[node, 0], spans[node, 1]
         middle = start + _partition(rows[start:stop], codes[j], nodes[node], ordered[j], spare)
-        spans[left, 0], spans[left, 1], spans[right, 0], spans[right, 1] = (
-            start,
-            middle,
-            middle,
-            stop,
-        )
+        spans[left, 0], spans[left, 1] = start, middle
+        spans[right, 0], spans[right, 1] = middle, stop
         for side in range(2):
-            totals[left, side], totals[right, side] = (
-                lefts[node, side],
-                totals[node, side] - lefts[node, side],
-            )
-        nodes[node, LEFT], gains[node], n_nodes = left, 0.0, n_nodes + 2
+            totals[left, side] = lefts[node, side]
+            totals[right, side] = totals[node, side] - lefts[node, side]
+        nodes[node, LEFT] = left
+        gains[node] = 0.0
+        n_nodes += 2
+
         if n_nodes < size:
             small, large = (left, right) if middle - start <= stop - middle else (right, left)
-            slots[small], slots[large] = n_nodes // 2, slots[node]
-            fill_histogram(
-                layout, rows[spans[small, 0] : spans[small, 1]], pairs, sums[slots[small]]
-            )
+            slots[small] = n_nodes // 2
+            slots[large] = slots[node]
+            own = rows[spans[small, 0] : spans[small, 1]]
+            fill_histogram(layout, own, pairs, sums[slots[small]])
             _subtract(sums[slots[large]], sums[slots[small]])
     for node in range(n_nodes):
         if nodes[node, LEFT] == 0:
             nodes[node, COLUMN], nodes[node, CUT], nodes[node, MISSING_LEFT] = -1, 0, 0
     return nodes[:n_nodes], totals[:n_nodes]
 
-# %% ../../nbs/internals/models/trees.ipynb #8c12cf1f
+# %% ../../nbs/internals/models/trees.ipynb #bb3cf721
 _BLOCK = 16_384  # rows at a time, few enough to stay in the processor's cache
 
 
@@ -171,7 +179,8 @@ def add_tree(nodes: Array, values: Array, codes: Array, ordered: Array, scores: 
             rows[i] = first + i
         for node in range(len(nodes)):
             start, stop = spans[node, 0], spans[node, 1]
-            j, left, own = nodes[node, COLUMN], nodes[node, LEFT], rows[start:stop]
+            own = rows[start:stop]
+            j, left = nodes[node, COLUMN], nodes[node, LEFT]
             if j < 0:
                 for row in own:
                     scores[row] += values[node]
