@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['Node', 'LogisticModelTreeClassifier']
 
-# %% ../../nbs/12_model_tree.ipynb #41e6e227
+# %% ../../nbs/12_model_tree.ipynb #c7f79a13
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array, thread_map, using_threads
@@ -28,7 +28,7 @@ from .auc_split import Split, best_split
 from .base import TableClassifier, check_choice, check_count, check_positive
 from .logitboost import apply_formula, empty_formula, formula_frame, logitboost
 
-# %% ../../nbs/12_model_tree.ipynb #a7d6afac
+# %% ../../nbs/12_model_tree.ipynb #87e5be81
 @dataclass(eq=False)
 class Node:
     """A segment of the rows. A leaf has no split; any other node has two children."""
@@ -37,6 +37,7 @@ class Node:
     formula: Array = field(default_factory=lambda: np.empty(0))
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)
+    trust: float = 1.0  # how much of its own iterations it adds to its parent's formula
 
     def divide(self, table: Table, rows: Array) -> list[tuple["Node", Array]]:
         """Each child, with its share of `rows`."""
@@ -51,6 +52,11 @@ class Node:
         for child, share in self.divide(table, rows):
             yield from child.walk(table, share)
 
+    def cut(self) -> None:
+        """Make this node a leaf."""
+        self.split = None
+        self.children = []
+
     def leaves(self) -> list["Node"]:
         """The leaves, from left to right."""
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
@@ -60,53 +66,136 @@ class Node:
         return max((1 + child.depth() for child in self.children), default=0)
 
 
-def _grow(
-    sample: Sample, criterion: str, min_split: float, min_leaf: float, max_depth: int
-) -> Node:
+class _Limits(NamedTuple):
+    """When growing stops. Sizes are sums of row weights."""
+
+    min_split: float
+    min_leaf: float
+    max_depth: float
+
+
+def _grow(sample: Sample, criterion: str, limits: _Limits) -> Node:
     binned = bin_table(sample.table, sample.weights)
     layout = lay_out(binned.codes, binned.n_bins)
     by_class = (sample.y[:, None] == np.arange(sample.n_classes)) * sample.weights[:, None]
 
-    def segment(rows: Array) -> Node:
-        return Node(np.bincount(sample.y[rows], sample.weights[rows], sample.n_classes))
-
-    root = segment(everyone := np.arange(len(sample.y)))
-    waiting = [(root, everyone, 0)]
-    while waiting:
-        node, rows, depth = waiting.pop()
-        if depth < max_depth and node.class_weights.sum() >= min_split - 1e-9:
-            node.split = best_split(binned, layout, by_class, rows, criterion, min_leaf)
+    def grow(rows: Array, depth: int) -> Node:
+        node = Node(np.bincount(sample.y[rows], sample.weights[rows], sample.n_classes))
+        if depth < limits.max_depth and node.class_weights.sum() >= limits.min_split - 1e-9:
+            node.split = best_split(binned, layout, by_class, rows, criterion, limits.min_leaf)
         if node.split is not None:
             left = node.split.goes_left(sample.table, rows)
-            for share in (rows[left], rows[~left]):
-                node.children.append(segment(share))
-                waiting.append((node.children[-1], share, depth + 1))
-    return root
+            node.children = [grow(rows[left], depth + 1), grow(rows[~left], depth + 1)]
+        return node
 
-# %% ../../nbs/12_model_tree.ipynb #ae150411
-def _formulas(
-    root: Node, sample: Sample, plan: Plan, rows: Array, n_iter: int
-) -> dict[Node, Array]:
+    return grow(np.arange(len(sample.y)), 0)
+
+# %% ../../nbs/12_model_tree.ipynb #71fa33b7
+class _Booster(NamedTuple):
+    """What all the formulas of one fit share."""
+
+    sample: Sample
+    plan: Plan
+    n_iter: int
+
+    def start(self) -> Array:
+        return empty_formula(self.sample.n_classes, len(self.plan.terms))
+
+    def refine(self, formula: Array, rows: Array) -> Array:
+        sample = self.sample
+        design = make_design(self.plan, sample.table, rows)
+        return logitboost(formula, design, sample.y[rows], sample.weights[rows], self.n_iter)
+
+    def scores(self, formula: Array, rows: Array) -> Array:
+        return apply_formula(formula, self.plan.terms, self.sample.table, rows)
+
+
+def _blend(inherited: Array, refined: Array, trust: float) -> Array:
+    return (1 - trust) * inherited + trust * refined
+
+
+def _formulas(root: Node, booster: _Booster, rows: Array) -> dict[Node, Array]:
     """The formula of every node, fitted on `rows` alone."""
 
     def fit(task: tuple[Node, Array, Array]) -> Array:
-        _, own, start = task
-        design = make_design(plan, sample.table, own)
-        return logitboost(start, design, sample.y[own], sample.weights[own], n_iter)
+        node, own, inherited = task
+        if node.trust == 0:
+            return inherited.copy()
+        return _blend(inherited, booster.refine(inherited, own), node.trust)
 
     formulas: dict[Node, Array] = {}
-    level = [(root, rows, empty_formula(sample.n_classes, len(plan.terms)))]
+    level = [(root, rows, booster.start())]
     while level:
         level.sort(key=lambda task: -len(task[1]))  # the longest jobs start first
-        formulas.update(zip([node for node, *_ in level], thread_map(fit, level)))
-        level = [
-            (child, share, formulas[node])
-            for node, own, _ in level
-            for child, share in node.divide(sample.table, own)
-        ]
+        next_level = []
+        for (node, own, _), formula in zip(level, thread_map(fit, level)):
+            formulas[node] = formula
+            for child, share in node.divide(booster.sample.table, own):
+                next_level.append((child, share, formula))
+        level = next_level
     return formulas
 
-# %% ../../nbs/12_model_tree.ipynb #56cc0b79
+# %% ../../nbs/12_model_tree.ipynb #231e6eb5
+_TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
+_STANDARD_ERRORS = 2.0
+
+
+def _brier(scores: Array, y: Array) -> Array:
+    """Each row's squared distance from its probabilities to its class."""
+    if scores.shape[1] == 1:
+        return 2 * (expit(scores[:, 0]) - y) ** 2
+    truth = y[:, None] == np.arange(scores.shape[1])
+    p = softmax(scores, axis=1) if len(y) else scores
+    return ((p - truth) ** 2).sum(axis=1)
+
+
+class _Trial(NamedTuple):
+    """One inner fold at one node: the rows that reach it, and the formula that it inherits."""
+
+    train: Array
+    test: Array
+    inherited: Array
+
+
+def _shrink(
+    node: Node, booster: _Booster, trials: list[_Trial], trusts: tuple[float, ...]
+) -> Array:
+    """Choose the trust of `node`, prune it, and return the loss of each held-out row."""
+
+    def refine(trial: _Trial) -> tuple[Array, Array, Array]:
+        formula = booster.refine(trial.inherited, trial.train)
+        before = booster.scores(trial.inherited, trial.test)
+        return formula, before, booster.scores(formula, trial.test)
+
+    table = booster.sample.table
+    held_out = np.concatenate([trial.test for trial in trials])
+    y, weights = booster.sample.y[held_out], booster.sample.weights[held_out]
+    refined, before, after = zip(*thread_map(refine, trials))
+    losses = [_brier(_blend(np.vstack(before), np.vstack(after), trust), y) for trust in trusts]
+    totals = np.array([(weights * loss).sum() for loss in losses])
+    best = int((totals <= totals.min() + 1e-9).argmax())
+    node.trust = trusts[best]
+    if node.split is None:
+        return losses[best]
+
+    below = np.empty(len(held_out))
+    for child, side in zip(node.children, (True, False)):
+        handed_down = []
+        for (train, test, inherited), formula in zip(trials, refined):
+            train = train[node.split.goes_left(table, train) == side]
+            test = test[node.split.goes_left(table, test) == side]
+            handed_down.append(_Trial(train, test, _blend(inherited, formula, node.trust)))
+        reached = node.split.goes_left(table, held_out) == side
+        below[reached] = _shrink(child, booster, handed_down, _TRUSTS)
+
+    gains = losses[best] - below
+    standard_error = np.sqrt((weights * gains**2).sum())
+    if (weights * gains).sum() > _STANDARD_ERRORS * standard_error + 1e-9:
+        return below
+    node.cut()
+    return losses[best]
+
+# %% ../../nbs/12_model_tree.ipynb #13debea7
 def _loss(kind: str, scores: Array, y: Array, weights: Array) -> float:
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
@@ -116,35 +205,45 @@ def _loss(kind: str, scores: Array, y: Array, weights: Array) -> float:
     if kind == "log_loss":
         return -(weights * log_p[np.arange(len(y)), y]).sum()
     present = np.unique(y)
-    return sum(
-        1 - auc(y == k, log_p[:, k], sample_weight=weights) for k in present if len(present) > 1
-    )
+    if len(present) == 1:
+        return 0.0
+    return sum(1 - auc(y == k, log_p[:, k], sample_weight=weights) for k in present)
 
 
-def _prune(root: Node, sample: Sample, plan: Plan, folds: Folds, n_iter: int, loss: str) -> None:
-    def held_out(fold: tuple[Array, Array]) -> dict[Node, tuple[Array, Array]]:
-        formulas = _formulas(root, sample, plan, np.unique(fold[0]), n_iter)
-        reached = root.walk(sample.table, np.unique(fold[1]))
-        return {
-            node: (rows, apply_formula(formulas[node], plan.terms, sample.table, rows))
-            for node, rows in reached
-        }
+def _ends(node: Node, twin: Node) -> list[Node]:
+    """The nodes at and below `twin` where its tree ends, or that of `node` does."""
+    if not node.children or not twin.children:
+        return [twin]
+    return _ends(node.children[0], twin.children[0]) + _ends(node.children[1], twin.children[1])
 
-    def total_loss(nodes: list[Node]) -> float:
-        total = 0.0
-        for trial in trials:
-            rows, scores = map(np.concatenate, zip(*(trial[node] for node in nodes)))
-            total += _loss(loss, scores, sample.y[rows], sample.weights[rows])
-        return total
 
-    def prune(node: Node) -> None:
-        for child in node.children:
-            prune(child)
-        if node.children and total_loss([node]) <= total_loss(node.leaves()) + 1e-9:
-            node.split, node.children = None, []
+def _prune(root: Node, twins: list[Node], booster: _Booster, folds: Folds, loss: str) -> None:
+    """Prune `root` by the held-out losses of `twins`, which has a tree for each fold."""
+    sample = booster.sample
 
-    trials = thread_map(held_out, folds)
-    prune(root)  # with no folds there is no evidence, and only the root is left
+    def try_fold(k: int) -> dict[Node, tuple[Array, Array]]:
+        train, test = folds[k]
+        formulas = _formulas(twins[k], booster, train)
+        reached = twins[k].walk(sample.table, test)
+        return {twin: (rows, booster.scores(formulas[twin], rows)) for twin, rows in reached}
+
+    held_out = thread_map(try_fold, range(len(folds)))
+
+    def fold_loss(k: int, nodes: list[Node]) -> float:
+        rows = np.concatenate([held_out[k][node][0] for node in nodes])
+        scores = np.vstack([held_out[k][node][1] for node in nodes])
+        return _loss(loss, scores, sample.y[rows], sample.weights[rows])
+
+    def prune(node: Node, in_place: dict[int, Node]) -> None:
+        split = {k: twin for k, twin in in_place.items() if twin.children}
+        for side, child in enumerate(node.children):
+            prune(child, {k: twin.children[side] for k, twin in split.items()})
+        local = sum(fold_loss(k, [twin]) for k, twin in split.items())
+        subtree = sum(fold_loss(k, _ends(node, twin)) for k, twin in split.items())
+        if local <= subtree + 1e-9:  # the paper's ratio is at most 1
+            node.cut()
+
+    prune(root, dict(enumerate(twins)))
 
 # %% ../../nbs/12_model_tree.ipynb #b98881c5
 def _lines(node: Node, columns: list[Column], classes: Array, indent: str) -> Iterator[str]:
@@ -188,16 +287,22 @@ class _Reading(TableClassifier):
         branches = _lines(self.tree_, self.columns_, self.classes_, "    ")
         return "\n".join([f"all: {_summary(self.tree_, self.classes_)}", *branches])
 
-# %% ../../nbs/12_model_tree.ipynb #2c10185d
+# %% ../../nbs/12_model_tree.ipynb #14aaeca9
 class LogisticModelTreeClassifier(_Reading):
     """A tree with a LogitBoost formula in each node.
 
     - `criterion`: "auc", or "entropy" for C4.5's gain ratio.
     - `n_iter`: LogitBoost iterations per node, on top of its parent's.
     - `min_samples_split`: the least that a node needs to be split, as a count or as a fraction
-      of the rows. The paper's 7,500 of 32,000 is 0.23.
-    - `prune`: "log_loss" (or True), "error" as in the paper, "auc", or False.
-    - `min_samples_leaf`, `max_depth`: the least rows in a leaf, and the most splits above it.
+      of the rows. None is 0.1 with `prune="shrink"`, and otherwise 0.23, which is the paper's
+      7,500 of 32,000.
+    - `prune`: "shrink" scales back what each node adds, and keeps the splits that clearly lower
+      the held-out Brier score. "error" (the paper's), "auc" and "log_loss" (or True) keep the
+      splits that lower that loss, and scale nothing. False keeps them all.
+    - `regrow`: with "error", "auc" or "log_loss", grow a tree on each inner fold, as the paper
+      does. Otherwise the folds share one shape, and only its formulas are refitted.
+    - `min_samples_leaf`: the least in a leaf, as a count or as a fraction of the rows.
+    - `max_depth`: the most splits above a leaf; None for no limit.
     - `max_levels`: how many of a category's commonest levels get a term in the formulas.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
     - `cv`, `random_state`: the inner folds for pruning, and their seed.
@@ -206,15 +311,18 @@ class LogisticModelTreeClassifier(_Reading):
     After a fit, `print` shows the tree. It is in `tree_`; see also `n_leaves_` and `depth_`.
     """
 
+    regrow = False  # for pickles from before this setting
+
     def __init__(
         self,
         criterion: str = "auc",
         n_iter: int = 50,
-        min_samples_split: float = 0.23,
-        prune: bool | str = True,
+        min_samples_split: float | None = None,
+        prune: bool | str = "shrink",
         *,
-        min_samples_leaf: int = 15,
-        max_depth: int = 12,
+        regrow: bool = False,
+        min_samples_leaf: float = 15,
+        max_depth: int | None = 12,
         max_levels: int = 20,
         categorical: Selection = None,
         cv: Any = 2,
@@ -225,6 +333,7 @@ class LogisticModelTreeClassifier(_Reading):
         self.n_iter = n_iter
         self.min_samples_split = min_samples_split
         self.prune = prune
+        self.regrow = regrow
         self.min_samples_leaf = min_samples_leaf
         self.max_depth = max_depth
         self.max_levels = max_levels
@@ -234,27 +343,66 @@ class LogisticModelTreeClassifier(_Reading):
         self.n_jobs = n_jobs
 
     def _fit(self, sample: Sample) -> None:
-        check_choice("criterion", self.criterion, ("auc", "entropy"))
-        check_choice("prune", self.prune, (True, False, None, "log_loss", "error", "auc"))
-        check_positive("min_samples_split", self.min_samples_split)
-        for name in ("n_iter", "min_samples_leaf", "max_depth", "max_levels"):
-            check_count(name, getattr(self, name), least=name != "max_depth")
-        table, min_split = sample.table, self.min_samples_split
-        if min_split <= 1 and not isinstance(min_split, Integral):
-            min_split *= sample.weights.sum()
+        self._check_settings()
+        table, weights = sample.table, sample.weights
+        limits = self._limits(weights.sum())
         with using_threads(self.n_jobs):
-            sizes = min_split, self.min_samples_leaf, self.max_depth
             steps: list[Callable[[], Any]] = [
-                lambda: _grow(sample, self.criterion, *sizes),
-                lambda: plan_design(learn_terms(table, sample.weights, self.max_levels), table),
+                lambda: _grow(sample, self.criterion, limits),
+                lambda: plan_design(learn_terms(table, weights, self.max_levels), table),
             ]
-            self.tree_, plan = thread_map(lambda step: step(), steps)  # neither needs the other
-            if self.prune and self.tree_.children:
-                loss = self.prune if isinstance(self.prune, str) else "log_loss"
-                folds = sample.folds(self.cv, self.random_state)
-                _prune(self.tree_, sample, plan, folds, self.n_iter, loss)
-            formulas = _formulas(self.tree_, sample, plan, np.arange(len(table)), self.n_iter)
+            tree, plan = thread_map(lambda step: step(), steps)  # neither needs the other
+            booster = _Booster(sample, plan, self.n_iter)
+            if self.prune and tree.children:
+                self._prune_tree(tree, booster, limits)
+            for node, formula in _formulas(tree, booster, np.arange(len(table))).items():
+                node.formula = formula
+        self.tree_ = tree
         self.terms_ = plan.terms
-        for node, formula in formulas.items():
-            node.formula = formula
-        self.n_leaves_, self.depth_ = len(self.tree_.leaves()), self.tree_.depth()
+        self.n_leaves_ = len(tree.leaves())
+        self.depth_ = tree.depth()
+
+    def _check_settings(self) -> None:
+        check_choice("criterion", self.criterion, ("auc", "entropy"))
+        check_choice("prune", self.prune, ("shrink", "error", "auc", "log_loss", True, False, None))
+        check_choice("regrow", self.regrow, (False, True))
+        if self.regrow and self.prune == "shrink":
+            raise ValueError("regrow=True needs prune='error', 'auc' or 'log_loss'.")
+        check_count("n_iter", self.n_iter)
+        check_count("max_levels", self.max_levels)
+        check_positive("min_samples_leaf", self.min_samples_leaf)
+        if self.min_samples_split is not None:
+            check_positive("min_samples_split", self.min_samples_split)
+        if self.max_depth is not None:
+            check_count("max_depth", self.max_depth, least=0)
+
+    def _limits(self, total: float) -> _Limits:
+        def in_rows(size: float) -> float:
+            return size * total if size <= 1 and not isinstance(size, Integral) else size
+
+        min_split = self.min_samples_split
+        if min_split is None:
+            min_split = 0.1 if self.prune == "shrink" else 0.23
+        max_depth = np.inf if self.max_depth is None else self.max_depth
+        return _Limits(in_rows(min_split), in_rows(self.min_samples_leaf), max_depth)
+
+    def _prune_tree(self, tree: Node, booster: _Booster, limits: _Limits) -> None:
+        sample = booster.sample
+        folds = sample.folds(self.cv, self.random_state)
+        folds = [(np.unique(train), np.unique(test)) for train, test in folds]
+
+        def twin(fold: tuple[Array, Array]) -> Node:
+            part = sample.take(fold[0])
+            share = part.weights.sum() / sample.weights.sum()
+            scaled = _Limits(share * limits.min_split, share * limits.min_leaf, limits.max_depth)
+            return _grow(part, self.criterion, scaled)
+
+        if not folds:  # there is no evidence for any split
+            tree.cut()
+        elif self.prune == "shrink":
+            trials = [_Trial(train, test, booster.start()) for train, test in folds]
+            _shrink(tree, booster, trials, trusts=(1.0,))
+        else:
+            twins = thread_map(twin, folds) if self.regrow else [tree] * len(folds)
+            loss = self.prune if isinstance(self.prune, str) else "log_loss"
+            _prune(tree, twins, booster, folds, loss)

@@ -96,7 +96,7 @@ def _step(
                 formula[other, best] += share * slope
                 add_term(design, best, share * slope, scores[other])
 
-# %% ../../nbs/10_logitboost.ipynb #50ef771f
+# %% ../../nbs/10_logitboost.ipynb #d7d6da13
 def apply_formula(formula: Array, terms: list[Term], table: Table, rows: Array) -> Array:
     """The scores of some `rows` of `table`, a row for each."""
     scores = np.tile(formula[:, -1:], len(rows))
@@ -110,6 +110,27 @@ def empty_formula(n_classes: int, n_terms: int) -> Array:
     return np.zeros((1 if n_classes == 2 else n_classes, n_terms + 1))
 
 
+_MOST_HALVINGS = 20
+
+
+def _scores(formula: Array, design: Design, n_rows: int) -> Array:
+    scores = np.tile(formula[:, -1:], n_rows)
+    for k, t in np.argwhere(formula[:, :-1]).tolist():
+        add_term(design, t, formula[k, t], scores[k])
+    return scores
+
+
+def _log_loss(p: Array, y: Array, weights: Array) -> float:
+    own = np.abs(p[0] - (y == 0)) if len(p) == 1 else p[y, np.arange(len(y))]
+    return -float(np.einsum("i,i", weights, np.log(np.maximum(own, 1e-12))))
+
+
+def _term_ranges(costs: Array, n_threads: int) -> list[tuple[int, int]]:
+    """A range of terms for each thread, all about as costly."""
+    firsts = np.searchsorted(costs.cumsum(), np.arange(n_threads) * costs.sum() / n_threads)
+    return list(pairwise([*firsts.tolist(), len(costs)]))
+
+
 def logitboost(
     start: Array,
     design: Design,
@@ -119,21 +140,30 @@ def logitboost(
     n_jobs: int | None = None,
 ) -> Array:
     """The formula `start` after `n_iter` more iterations on these rows."""
-    formula, scores = start.copy(), np.tile(start[:, -1:], len(y))
-    for k, t in np.argwhere(start[:, :-1]).tolist():
-        add_term(design, t, start[k, t], scores[k])
+    formula = start.copy()
+    scores = _scores(formula, design, len(y))
+    p = _probabilities(scores)
+    loss = _log_loss(p, y, weights)
     w, wz = np.empty_like(scores), np.empty_like(scores)
     moments = np.empty((len(design.slots), len(scores), 3))
     costs = np.where(design.slots < 0, np.diff(design.starts), len(y) / 3)  # in sparse cells
     with Threads(n_jobs if costs.sum() > 300_000 else 1) as threads:
-        firsts = np.searchsorted(
-            costs.cumsum(), np.arange(threads.size) * costs.sum() / threads.size
-        )
-        shares = list(pairwise([*firsts.tolist(), len(costs)]))
+        ranges = _term_ranges(costs, threads.size)
         for _ in range(n_iter):
-            _responses(_probabilities(scores), y, weights, w, wz)
-            threads.map(lambda share: _moments(design, share[0], share[1], w, wz, moments), shares)
+            before = formula.copy()
+            allowed = loss + 1e-9 * weights.sum()
+            _responses(p, y, weights, w, wz)
+            threads.map(lambda terms: _moments(design, terms[0], terms[1], w, wz, moments), ranges)
             _step(design, moments, w, wz, scores, formula)
+            for _ in range(_MOST_HALVINGS + 1):
+                p = _probabilities(scores)
+                loss = _log_loss(p, y, weights)
+                if loss <= allowed:
+                    break
+                formula = (before + formula) / 2
+                scores = _scores(formula, design, len(y))
+            else:
+                return before  # no part of this step helps, and the next would be the same
     return formula
 
 
