@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/internals/package/moved.ipynb #c37c7ca4
+# %% ../nbs/internals/package/moved.ipynb #a01bef6d
 _HOMES: dict[str, list[str]] = {
     "cli.labels": ["cli.problems"],
     "data.contests": ["io.contests"],
@@ -44,6 +44,8 @@ _HOMES: dict[str, list[str]] = {
     "models.pairs": ["ranker.fit.pairs", "ranker.model.scorecard"],
     "models.segments": ["ranker.fit.segments"],
     "papers.kdd_features": ["papers.kdd_experiments"],
+    "papers.kdd_figures": ["papers.kdd_tables"],
+    "papers.kdd_jobs": ["papers.kdd_protocol"],
     "ranking": [],
     "ranking._opening": ["ranker.model.format"],
     "ranking._page": ["ranker.explain.page"],

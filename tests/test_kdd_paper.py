@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from kddnb.data.folds import inner_folds
 from kddnb.data.made_up import make_customers
 from kddnb.ensemble.stacking import StackedLMTClassifier
 from kddnb.features.imputation import MVRImputer
 from kddnb.metrics.auc import auc
 from kddnb.models.lmt import LogisticModelTreeClassifier
-from kddnb.papers import kdd_jobs
+from kddnb.papers import kdd_protocol
 from kddnb.papers.kdd import reproduce
 from kddnb.papers.kdd_experiments import (
     TASKS,
@@ -19,8 +20,7 @@ from kddnb.papers.kdd_experiments import (
     learn_extras,
     run_experiment,
 )
-from kddnb.papers.kdd_jobs import Job, Runner
-from kddnb.papers.kdd_protocol import QUICK, run_protocol, splits
+from kddnb.papers.kdd_protocol import QUICK, Job, Runner, run_protocol, splits
 
 
 def write_contest(folder, X, outcome):
@@ -37,7 +37,8 @@ def jobs_run(monkeypatch):
     class Log(list):
         stop_at = None
 
-    log, work = Log(), kdd_jobs._work
+    log = Log()
+    work = kdd_protocol._work
 
     def logged(name, job):
         if name == log.stop_at:
@@ -45,12 +46,13 @@ def jobs_run(monkeypatch):
         log.append(name)
         return work(name, job)
 
-    monkeypatch.setattr(kdd_jobs, "_work", logged)
+    monkeypatch.setattr(kdd_protocol, "_work", logged)
     return log
 
 
 def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys, monkeypatch):
-    customers, out = make_customers(1_500), tmp_path / "new" / "out"
+    customers = make_customers(1_500)
+    out = tmp_path / "new" / "out"
     write_contest(tmp_path, customers.data, customers.outcome)
 
     def run(settings=QUICK):
@@ -61,13 +63,18 @@ def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys, 
     with pytest.raises(KeyboardInterrupt):
         run()
     assert not (out / "results.csv").exists()
-    before, jobs_run.stop_at = {name for name in jobs_run if isinstance(name, tuple)}, None
+    before = {name for name in jobs_run if isinstance(name, tuple)}
+    jobs_run.stop_at = None
     results = run()
-    assert len(before) > 30 and not before & set(jobs_run) and "74/74" in capsys.readouterr().err
+    assert len(before) > 30 and not before & set(jobs_run) and "114/114" in capsys.readouterr().err
     assert list(results) == ["table", "row", "column", "ours", "paper"]
     assert len(results.drop_duplicates(["table", "row", "column"])) == 80
-    assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 5
+    assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 6
     pd.testing.assert_frame_equal(pd.read_csv(out / "results.csv"), results)
+    central = pd.read_csv(out / "kdd_central.csv")
+    assert len(central) == 3 * 4 * 3  # two folds and their mean, three tasks and theirs, 3 pairs
+    overall = central.query("split == 'all folds'")
+    assert overall["difference"].between(overall["low"], overall["high"]).all()
 
     monkeypatch.setattr("kddnb.papers.kdd.kdd_figures", lambda found: {})  # drawn once is enough
     weights = 1 + 5 * (customers.outcome == "none") * (customers.data.bill > 50)
@@ -101,7 +108,7 @@ def test_shuffled_labels_give_a_half_where_a_leak_would_show():
     X = customers.data.join(noise)
     scores = run_protocol(X, y, settings=QUICK)["scores"]
     means = scores.groupby("experiment")[TASKS].mean().mean(axis=1)
-    assert len(means) == 34 and means.between(0.45, 0.55).all()  # 3.5 standard errors
+    assert len(means) == 54 and means.between(0.45, 0.55).all()  # 3.5 standard errors
     assert means.mean() < 0.52  # one-sided: a leak raises it, and the experiments share their luck
 
     imputed, _ = impute(X, y[:900])
@@ -122,10 +129,12 @@ def test_the_holdout_is_in_no_fold_and_each_other_row_is_tested_once():
 
 def test_the_tree_on_x_s_is_the_stacked_classifier():
     customers = make_customers(2_500)
-    X, y = customers.data.drop(columns="complaints"), customers.outcome.to_numpy()[:2_000]
+    X = customers.data.drop(columns="complaints")
+    y = customers.outcome.to_numpy()[:2_000]
     imputed = MVRImputer("mean").fit(X[:2_000]).transform(X)
     sets = feature_sets(X, imputed, learn_extras(X, imputed, y, 4))
     tree = LogisticModelTreeClassifier(n_iter=10, prune="error")
     ours = run_experiment(Experiment(tree, "X_S"), sets["X_S"], y)["test"]
-    stack = StackedLMTClassifier(tree=tree).fit(sets["X_M"][:2_000], y)
+    folds = inner_folds(5, np.unique(y, return_inverse=True)[1])
+    stack = StackedLMTClassifier(tree=tree, cv=folds).fit(sets["X_M"][:2_000], y)
     assert ours == pytest.approx(stack.predict_proba(sets["X_M"][2_000:])[:, [0, 1, 3]], abs=1e-3)

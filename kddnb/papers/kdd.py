@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce']
 
-# %% ../../nbs/internals/papers/kdd.ipynb #870f51c3
+# %% ../../nbs/internals/papers/kdd.ipynb #db917c5a
 import os
 from pathlib import Path
 
@@ -14,12 +14,10 @@ import pandas as pd
 from .._files import replacing
 from ..io.contests import load_kdd09
 from .kdd_claims import judge_claims
-from .kdd_figures import kdd_figures
-from .kdd_jobs import Runner
-from .kdd_protocol import Settings, run_protocol
-from .kdd_tables import paper_tables
+from .kdd_protocol import Runner, Settings, run_protocol
+from .kdd_tables import kdd_figures, paper_tables
 
-# %% ../../nbs/internals/papers/kdd.ipynb #57a4fc14
+# %% ../../nbs/internals/papers/kdd.ipynb #4bc40b62
 def reproduce(
     data: str | os.PathLike[str] | None,
     out: str | os.PathLike[str],
@@ -35,13 +33,15 @@ def reproduce(
     - `verbose`: whether to show progress bars.
     - `settings`: the sizes of the run, if not the reproduction's.
     """
-    contest, folder = load_kdd09(data), Path(out)
+    contest = load_kdd09(data)
+    folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
     runner = Runner(folder / "cache", n_jobs, verbose)
     found = run_protocol(contest.data, contest.target, contest.weights, settings, runner)
     found |= {"tables": paper_tables(found["scores"]), "claims": judge_claims(found)}
     results = found["tables"][["table", "row", "column", "ours", "paper"]]
-    files = {f"kdd_{name}.csv": table for name, table in found.items()} | {"results.csv": results}
+    files = {f"kdd_{name}.csv": table for name, table in found.items()}
+    files["results.csv"] = results
     for name, table in files.items():
         with replacing(folder / name) as draft:
             table.round(6).to_csv(draft, index=False, lineterminator="\n")
