@@ -29,7 +29,7 @@ from numba.core.compiler import CompileResult
 from numba.misc.appdirs import user_cache_dir
 from numpy.typing import NDArray
 
-# %% ../nbs/internals/package/kernels.ipynb #df8109ea
+# %% ../nbs/internals/package/kernels.ipynb #d5404665
 def _describe(value: Any, seen: set[int]) -> Any:
     """Everything about `value` that can change the machine code of a kernel that uses it."""
     if isinstance(value, np.ndarray):
@@ -46,7 +46,7 @@ def _describe(value: Any, seen: set[int]) -> Any:
         return value.__module__, value.__qualname__, getattr(value, "_fields", ())
     if isinstance(value, numba.types.BaseTuple):  # the type of an argument
         named = getattr(value, "instance_class", None)
-        return _describe(named, seen), _describe(tuple(value), seen)
+        return _describe(named, seen), _describe(tuple(cast(Any, value)), seen)
     if callable(value) and isinstance(function := inspect.unwrap(value), FunctionType):
         options = getattr(value, "targetoptions", {})
         return _describe_function(function, seen), _describe(_fast_math(options), seen)

@@ -8,7 +8,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, TimeSeriesSplit
 
-from kddnb import AUCEnsembleClassifier, BoostedStumpsClassifier, RebalancedClassifier
+from kddnb import (
+    AUCEnsembleClassifier,
+    BoostedStumpsClassifier,
+    Ranker,
+    RebalancedClassifier,
+    make_customers,
+)
 from kddnb.data.folds import Sample, content_order
 from kddnb.data.tables import Table
 
@@ -107,3 +113,16 @@ def test_a_member_with_its_own_splitter_gets_the_rows_as_they_came():
     search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=TimeSeriesSplit(2))
     member = AUCEnsembleClassifier([("grid", search)], search=None).fit(X, y).estimators_
     assert member["grid"].best_score_ == search.fit(X, y).best_score_
+
+
+@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
+def test_ranker_is_the_same_to_the_last_digit():
+    made, rng = make_customers(3_000), np.random.default_rng(0)
+    frame = made.data.assign(y=made.target, weight=rng.integers(0, 3, 3_000))
+    frame["group"] = rng.integers(0, 2_000, 3_000)
+    first, second = (
+        Ranker().fit(own[made.data.columns], own.y, own.weight, own.group)
+        for own in (frame, frame.sample(frac=1, random_state=1))
+    )
+    assert first.rank(frame).equals(second.rank(frame))
+    assert first.importances_.equals(second.importances_)

@@ -79,7 +79,7 @@ def _least_memory(column: Column, cells: pd.Series, values: Array) -> Array:
     own = cells.to_numpy()
     return values if np.may_share_memory(own, values) or np.isinf(own).any() else own
 
-# %% ../../nbs/internals/data/tables.ipynb #b2c99788
+# %% ../../nbs/internals/data/tables.ipynb #34359cfe
 @dataclass
 class Table:
     """Typed columns, and for each an array: floats, or the codes of a category."""
@@ -109,11 +109,14 @@ class Table:
     def read(X: Any, columns: list[Column]) -> "Table":
         """Read `X` with the types that an earlier table was given."""
         frame = as_frame(X)
-        absent = [repr(column.name) for column in columns if column.name not in frame]
+        needed = [column for column in columns if column.kind != "empty"]
+        absent = [repr(column.name) for column in needed if column.name not in frame]
         if absent:
             more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
             raise ValueError(f"The table lacks the model's column {', '.join(absent[:5])}{more}.")
-        return Table(columns, [column.read(frame[column.name]) for column in columns])
+        gaps = np.broadcast_to(np.nan, len(frame))  # takes no memory
+        values = [gaps if c.kind == "empty" else c.read(frame[c.name]) for c in columns]
+        return Table(columns, values)
 
     def __len__(self) -> int:
         return len(self.values[0])

@@ -20,7 +20,7 @@ from .._runtime import Array
 from .cells import level_text, level_value
 from .columns import warn_of_data
 
-# %% ../../nbs/internals/data/target.ipynb #c58a292f
+# %% ../../nbs/internals/data/target.ipynb #5a46e060
 _SOUGHT = re.compile(
     r"bad|fraud\w*|churn\w*|default\w*|delinquent|charged.?off|attrit\w+|cancel\w*|left|leave\w*"
     r"|exit\w*|lost|spam|fail\w*|malignant|sick|dead|died|anomal\w+|abnormal|attack|risky|late"
@@ -76,7 +76,7 @@ def positive_class(
     if not quiet and (likelier := _likelier_class(texts, texts[rarest])) is not None:
         warn_of_data(
             f"The class {texts[rarest]!r} is taken as positive and ranked first, as no other is "
-            f"rarer. If {likelier!r} is the one to find, name it as the positive class (pos_label)."
+            f"rarer. If {likelier!r} is the one to find, name it with `pos_label=`."
         )
     return classes[rarest]
 

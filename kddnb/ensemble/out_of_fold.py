@@ -22,14 +22,14 @@ from .._runtime import Array
 from ..data.folds import Folds
 from ..metrics.scorers import class_scores
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #6377f462
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #388703f8
 def _fit_options(model: Any, name: str, values: Array) -> dict[str, Array]:
     if isinstance(model, Pipeline):
         steps = [(key, step) for key, step in model.steps if hasattr(step, "fit")]
         found = {key: _fit_options(step, name, values) for key, step in steps}
         if name == "sample_weight" and not found[steps[-1][0]]:
             return {}
-        options = {}
+        options: dict[str, Array] = {}
         for key, own in found.items():
             options |= {f"{key}__{option}": values for option in own}
         return options

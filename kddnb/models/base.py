@@ -44,7 +44,7 @@ def _warn_of_rare_class(sample: Sample, classes: Array) -> None:
             "little better than chance."
         )
 
-# %% ../../nbs/internals/models/base.ipynb #306512c4
+# %% ../../nbs/internals/models/base.ipynb #4ca6e204
 class TableClassifier(ClassifierMixin, TableEstimator):
     """The base of the book's classifiers. A model supplies `_fit` and `_decision`."""
 
@@ -79,8 +79,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         sample = super()._sample(X, y, sample_weight, groups)
         _warn_of_weights(sample.weights, self._least_mean_weight)
         _warn_of_rare_class(sample, self.classes_)
-        draws_rows = type(self).__name__ == "AveragedMLPClassifier"
-        return sample.in_content_order() if draws_rows else sample
+        return sample
 
     def _fit_part(self, sample: Sample, classes: Array) -> None:
         """Fit as a part of a larger model, which has checked the input and typed its columns."""
