@@ -35,7 +35,7 @@ def warn_of_data(message: str) -> None:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataWarning, stacklevel=level)
 
-# %% ../../nbs/internals/data/columns.ipynb #faffe194
+# %% ../../nbs/internals/data/columns.ipynb #937b14ac
 MAX_LEVELS = 10_000_000
 
 
@@ -54,7 +54,7 @@ def _unpacked(cells: pd.Series) -> pd.Series:
         return _unpacked(cells.astype(values))
     if arrow == "halffloat":
         return pd.Series(cells.to_numpy(np.float16, na_value=np.nan))
-    if arrow.startswith(("run_end", "string_view", "binary_view", "extension")):
+    if arrow.startswith(("null", "run_end", "string_view", "binary_view", "extension")):
         return pd.Series(cells.array.__arrow_array__().to_pylist(), dtype=object)
     return cells
 
