@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import kddnb
+
 NBS = Path(__file__).parents[1] / "nbs"
 CELLS = {
     path.relative_to(NBS).as_posix(): json.loads(path.read_text(encoding="utf-8"))["cells"]
@@ -57,6 +59,24 @@ def test_links_lead_to_files():
             if not path.exists() and not Path(f"{path}.py").exists():
                 dead.append((name, target))
     assert dead == []
+
+
+@pytest.mark.parametrize("folder", ["guides", "benchmarks"])
+def test_a_landing_page_links_every_page_of_its_section(folder):
+    pages = {path.name for path in (NBS / folder).glob("*.ipynb")} - {"index.ipynb"}
+    assert pages <= set(links(text(f"{folder}/index.ipynb", "markdown")))
+
+
+def test_the_front_page_names_a_working_import_for_each_component():
+    rows = re.findall(
+        r"^\| \[.+?\]\((\d\w+\.ipynb)\) \| (`.+`) \|", text("index.ipynb", "markdown"), re.M
+    )
+    assert len(rows) == len(COMPONENTS)
+    for chapter, names in rows:
+        assert any(word in chapter for word in COMPONENTS)
+        module = "kddnb." + re.search(r"default_exp (\S+)", text(chapter, "code"))[1]
+        for name in re.findall(r"`(.+?)`", names):
+            assert name == module or getattr(kddnb, name).__module__ == module
 
 
 def test_each_has_a_title_a_summary_and_a_page_of_its_own():

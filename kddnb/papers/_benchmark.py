@@ -41,7 +41,7 @@ OPEN = list(_FILES)
 KDD = ["kdd-appetency", "kdd-churn", "kdd-upselling"]
 PROBLEMS = [*KDD, "ucsd-easy", "ucsd-hard", *OPEN]
 
-# %% ../../nbs/benchmarks/01_tables.ipynb #ea6a1710
+# %% ../../nbs/benchmarks/01_tables.ipynb #4f500c20
 class Problem(NamedTuple):
     """A table with a 0/1 target, the groups that folds must keep whole, and metric weights."""
 
@@ -65,10 +65,11 @@ def load_problem(name: str) -> Problem:
     path, target, positive, unused = _FILES[name]
     hint = None if name == "adult" else target  # its file has no header
     table = read_table(Path(os.environ["KDDNB_DATA"]) / path, target=hint)
-    X, y = table.drop(columns=[target, *unused]), (table[target] == positive).to_numpy(int)
+    X = table.drop(columns=[target, *unused])
+    y = (table[target] == positive).to_numpy(int)
     return Problem(X.astype("category") if name == "amazon" else X, y)
 
-# %% ../../nbs/benchmarks/01_tables.ipynb #c05ea50a
+# %% ../../nbs/benchmarks/01_tables.ipynb #042b8153
 def judge(
     fit_and_score: Callable[[Problem, pd.DataFrame], Any], problem: Problem, seed: int = 0
 ) -> dict[str, float]:
@@ -78,8 +79,14 @@ def judge(
     found = []
     for train, test in splitter(5, shuffle=True, random_state=seed).split(X, y, groups):
         known = Problem(X.iloc[train], y[train], None if groups is None else groups[train])
-        p, w = fit_and_score(known, X.iloc[test]), None if weights is None else weights[test]
-        lift = lift_at(y[test], p, sample_weight=w)
-        found.append([auc(y[test], p, sample_weight=w), lift, log_loss(y[test], p)])
-    means = dict(zip(["auc", "lift", "log_loss"], np.mean(found, axis=0).tolist()))
-    return means | {"auc_sd": float(np.std(found, axis=0, ddof=1)[0])}
+        p = fit_and_score(known, X.iloc[test])
+        weight = None if weights is None else weights[test]
+        found.append(
+            {
+                "auc": auc(y[test], p, sample_weight=weight),
+                "lift": lift_at(y[test], p, sample_weight=weight),
+                "log_loss": log_loss(y[test], p),
+            }
+        )
+    folds = pd.DataFrame(found)
+    return folds.mean().to_dict() | {"auc_sd": float(folds["auc"].std())}

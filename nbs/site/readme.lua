@@ -14,5 +14,7 @@ end
 
 function Image(image)
   image.src = from_the_top(image.src)
+  image.caption = image.attributes["fig-alt"] or image.caption
+  image.attributes["fig-alt"] = nil
   return image
 end
