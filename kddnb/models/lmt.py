@@ -135,9 +135,9 @@ def _formulas(root: Node, booster: _Booster, rows: Array) -> dict[Node, Array]:
         level = next_level
     return formulas
 
-# %% ../../nbs/12_model_tree.ipynb #231e6eb5
+# %% ../../nbs/12_model_tree.ipynb #05bdbc44
 _TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
-_STANDARD_ERRORS = 2.0
+_STANDARD_ERRORS = 1.5
 
 
 def _brier(scores: Array, y: Array) -> Array:
@@ -287,14 +287,14 @@ class _Reading(TableClassifier):
         branches = _lines(self.tree_, self.columns_, self.classes_, "    ")
         return "\n".join([f"all: {_summary(self.tree_, self.classes_)}", *branches])
 
-# %% ../../nbs/12_model_tree.ipynb #14aaeca9
+# %% ../../nbs/12_model_tree.ipynb #0d871423
 class LogisticModelTreeClassifier(_Reading):
     """A tree with a LogitBoost formula in each node.
 
     - `criterion`: "auc", or "entropy" for C4.5's gain ratio.
     - `n_iter`: LogitBoost iterations per node, on top of its parent's.
     - `min_samples_split`: the least that a node needs to be split, as a count or as a fraction
-      of the rows. None is 0.1 with `prune="shrink"`, and otherwise 0.23, which is the paper's
+      of the rows. None is 0.15 with `prune="shrink"`, and otherwise 0.23, which is the paper's
       7,500 of 32,000.
     - `prune`: "shrink" scales back what each node adds, and keeps the splits that clearly lower
       the held-out Brier score. "error" (the paper's), "auc" and "log_loss" (or True) keep the
@@ -382,7 +382,7 @@ class LogisticModelTreeClassifier(_Reading):
 
         min_split = self.min_samples_split
         if min_split is None:
-            min_split = 0.1 if self.prune == "shrink" else 0.23
+            min_split = 0.15 if self.prune == "shrink" else 0.23
         max_depth = np.inf if self.max_depth is None else self.max_depth
         return _Limits(in_rows(min_split), in_rows(self.min_samples_leaf), max_depth)
 
