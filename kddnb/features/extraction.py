@@ -121,7 +121,7 @@ class FeatureExtractor(TableTransformer):
         tags.target_tags.required = self.n_indicators != 0
         return tags
 
-# %% ../../nbs/05_extraction.ipynb #df509279
+# %% ../../nbs/05_extraction.ipynb #a809af89
 class SparseBinarizer(TableTransformer):
     """Turn a table into a sparse matrix: numbers, missing flags and an indicator per level.
 
@@ -129,7 +129,7 @@ class SparseBinarizer(TableTransformer):
     - `sparse_output`: False gives a dense table, which `set_output` needs.
     - `categorical`: columns of numbers to treat as categories: names, positions or "all".
 
-    A number's gaps are filled by mean or mode, and it is measured from a typical training value,
+    A number's gaps are filled by mean or mode, and it is measured from its median in training,
     so that a nearly empty column is nearly all zeros. Rare and unseen levels are all zeros.
     """
 
