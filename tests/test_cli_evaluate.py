@@ -60,4 +60,4 @@ def test_bad_input_is_named(churn, arguments, cause):
 
 
 def test_judging_a_model_on_its_own_training_table_is_noted():
-    assert "That would flatter it" in run("evaluate may.csv --model m.json").stderr
+    assert "About 100% of the 300 training rows" in run("evaluate may.csv --model m.json").stderr

@@ -159,7 +159,8 @@ def test_bad_input_is_named_and_changes_no_file(arguments):
     MAY[MAY.churn == "No"].to_csv("stayers.csv", index=False)
     MAY.replace("No", "").to_csv("ticks.csv", index=False)
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert REFUSALS[arguments] in refusal(f"fit --model m.json {arguments}")
+    model = "" if "--model" in arguments else "--model m.json"
+    assert REFUSALS[arguments] in refusal(f"fit {model} {arguments}")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 

@@ -14,7 +14,7 @@ from commands import customers, read_scores, run
 import kddnb
 
 PACKAGE = Path(kddnb.__file__).parent
-SCORE = "score m.json may.csv --out scores.csv"
+SCORE = "score m.json may.csv"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
@@ -48,7 +48,9 @@ def test_an_error_is_one_line():
 
 def test_a_new_process_gives_the_same_scores_without_compiling_or_the_slow_imports():
     slow = ["matplotlib", "distributed", "sklearn", "scipy.stats"]
-    result = process(SCORE, f"import sys; sys.modules.update(dict.fromkeys({slow}))")
+    result = process(
+        f"{SCORE} --out scores.csv", f"import sys; sys.modules.update(dict.fromkeys({slow}))"
+    )
     assert result.returncode == 0 and "compiling" not in result.stderr
     assert read_scores().equals(read_scores("expected.csv"))
 
@@ -69,12 +71,15 @@ import signal
 from kddnb.io import writing
 write = writing._write_csv
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 writing._write_csv = lambda frames, *rest: (write([next(frames)], *rest), signal.raise_signal({}))
 """
 
 
 @posix_only
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 1), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.parametrize(
+    ("name", "status"), [("SIGINT", 1), ("SIGHUP", 129), ("SIGTERM", 143), ("SIGKILL", -9)]
+)
 def test_a_signal_in_mid_write_leaves_the_old_file_whole(name, status, tmp_path):
     (out := tmp_path / "scores.csv").write_text("last month's scores")
     first = STOP_AFTER_WRITING.format(int(getattr(signal, name)))

@@ -143,7 +143,8 @@ def test_bad_input_is_named_and_changes_no_file(arguments, small_blocks):
     Path("ragged.csv").write_text(Path("june.csv").read_text() + "1,2\n")
     Path("typo.csv").write_text(Path("june.csv").read_text() + "1,2009-01-01,12x5,US\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    assert REFUSALS[arguments] in refusal(f"score --out scores.csv {arguments}")
+    out = "" if "--out" in arguments else "--out scores.csv"
+    assert REFUSALS[arguments] in refusal(f"score {out} {arguments}")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
@@ -154,13 +155,13 @@ def test_a_full_disk_leaves_the_old_file_whole(out, monkeypatch):
 
     Path(out).write_text("last month's scores")
     monkeypatch.setattr(os, "fsync", full)
-    assert f"Cannot write {out}: No space left" in refusal(f"{SCORE} --out {out}")
+    assert f"Cannot write {out}: No space left" in refusal(f"score m.json june.csv --out {out}")
     assert Path(out).read_text() == "last month's scores" and len(os.listdir()) == 3
 
 
 def test_a_dash_writes_to_standard_output():
     run(SCORE)
-    assert run(f"{SCORE} --out -").stdout == Path("scores.csv").read_text()
+    assert run(f"score m.json june.csv --out -").stdout == Path("scores.csv").read_text()
 
 
 def test_a_note_is_given_once_however_many_blocks_earn_it(small_blocks):

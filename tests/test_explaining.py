@@ -132,7 +132,8 @@ def test_reasons_follow_the_contributions(ranker, new):
     for reason, (_, part), (_, row) in zip(words["reason_1"], parts.iterrows(), new.iterrows()):
         name = part.abs().idxmax()
         assert reason.startswith("Odds up " if part[name] > 0 else "Odds down ")
-        assert f": {name} is " in reason and reason.endswith("is missing") == pd.isna(row[name])
+        assert f": {name} is " in reason
+        assert (f"{name} is missing" in reason) == pd.isna(row[name])
     assert ranker.reasons(new.head(0)).shape == (0, 3)
 
 

@@ -160,11 +160,11 @@ def test_a_failed_save_leaves_the_old_file(fitted, path, error, monkeypatch):
     def fail(_):
         raise error
 
-    path.write_text("old")
+    path.write_text(old := '{"format": "kddnb-ranker"}')
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(type(error)):
         save(fitted[0], path)
-    assert path.read_text() == "old"
+    assert path.read_text() == old
     assert list(path.parent.iterdir()) == [path]
 
 

@@ -7,34 +7,18 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from databases import in_duckdb, in_sqlite
 from made_up_tables import NAMES, every_view, with_surprises
 from real_tables import real_table
 
 from kddnb import Ranker, make_customers
 from kddnb.data.columns import Column, learn_column
 from kddnb.ranker.deploy.sql import to_sql
-from kddnb.ranker.deploy.sql_cells import BLANKS, date_value, read_cell, sql_name
-from kddnb.ranker.fit.forest import Tree
-from kddnb.ranker.fit.pairs import Effect
-from kddnb.ranker.model.scorecard import Scorecard
+from kddnb.ranker.deploy.sql_cells import BLANKS, date_value, read_cell
+from kddnb.ranker.model.scorecard import Effect, Scorecard, Tree
 from kddnb.ranker.model.views import View, date_part
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
-
-def in_sqlite(query, X, table="t"):
-    with closing(sqlite3.connect(":memory:")) as database:
-        for name in ("exp", "ln", "power", "pow", "floor"):  # as in a build without them
-            database.create_function(name, -1, None)
-        X.to_sql(table, database, index=False)
-        return pd.read_sql(query, database)
-
-
-def in_duckdb(query, X, table="t"):
-    with duckdb.connect(config={"threads": 2}) as database:
-        database.register("given", X)
-        database.execute(f"CREATE TABLE {sql_name(table)} AS SELECT * FROM given")
-        return database.execute(query).df()
 
 
 @pytest.fixture(params=[in_sqlite, in_duckdb])
@@ -170,3 +154,59 @@ def test_real_tables(real_data, name):
     ranker = Ranker().fit(X[~new], y[~new])
     for run in (in_sqlite, in_duckdb):
         assert_same(run, ranker, pd.concat([X[new], with_surprises(X[new])]))
+
+
+REFUSED = ["10-20", "1,234", "12 kg", "1.2.3", "--5", "5-", "1e", "e5", "1e5.5", "0x10", "1_000"]
+READ = ["n/a", "#DIV/0!", "-", ".", "e", "unknown", "+5", "5.", "-.5e+1", "\xa07\u2009", "Infinity"]
+REFUSED_DATES = ["2009-02-29", "2009-13-01", "25/12/2009", "2009-12-25 24:30", "2009-12-25x", "7"]
+READ_DATES = ["n/a", "soon", "2008-02-29", "9999-12-31 23:59:59.9999999", "2009-06-01T10:00+0530"]
+
+
+@pytest.fixture(scope="module")
+def small():
+    steps = np.arange(900) % 30
+    X = pd.DataFrame({"x": steps - 9.5, "d": np.datetime64("2009-01-01") + np.arange(900) // 3})
+    return Ranker().fit(X, np.random.default_rng(0).random(900) < steps / 60 + X.index / 1_800)
+
+
+def test_text_is_read_as_python_reads_it(run, small):
+    assert_same(run, small, pd.DataFrame({"x": READ, "d": "2009-03-01"}))
+    assert_same(run, small, pd.DataFrame({"x": 1.5, "d": READ_DATES}))
+
+
+@pytest.mark.parametrize(
+    "cell", [*({"x": x} for x in REFUSED), *({"d": d} for d in REFUSED_DATES)], ids=str
+)
+def test_what_python_refuses_stops_the_query(run, small, cell):
+    X = pd.DataFrame([{"x": "1", "d": "2009-03-01"} | cell])
+    with pytest.raises(ValueError, match="but has"):
+        small.rank(X)
+    with pytest.raises(Exception, match="integer overflow|kddnb: column"):
+        run(small.to_sql("t"), X)
+
+
+def test_what_training_read_as_missing_is_missing(run):
+    X = pd.DataFrame({"x": [*map(str, np.arange(300) / 2), "10-20"]})
+    ranker = Ranker().fit(X, np.arange(301) > 200)
+    assert_same(run, ranker, pd.DataFrame({"x": [*REFUSED, *READ]}))
+
+
+@pytest.mark.parametrize("n_levels", [2, 40])
+@pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])
+def test_a_collation_does_not_merge_levels(connect, n_levels):
+    levels = [f"{letter}{n}" for n in range(n_levels // 2) for letter in "aA"]
+    X = pd.DataFrame({"c": levels * 100})
+    ranker = Ranker().fit(X, X.c.str.islower() & (X.index % 7 > 0))
+    with closing(connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (c TEXT COLLATE NOCASE)")
+        database.executemany("INSERT INTO t VALUES (?)", [[level] for level in levels])
+        found = np.ravel(database.execute(ranker.to_sql("t")).fetchall())
+    np.testing.assert_allclose(found, ranker.rank(X.head(n_levels)).score, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(("fitted", "held"), [("float32", "float64"), ("float64", "float32")])
+def test_levels_match_at_either_precision(run, fitted, held):
+    X = pd.DataFrame({"c": [0.1, 0.2, 0.3] * 200})
+    ranker = Ranker(categorical="all").fit(X.astype(fitted), X.c + X.index / 3_000 > 0.3)
+    assert ranker.rank(X.astype(held)).score.nunique() == 3
+    assert_same(run, ranker, X.head(3).astype(held))

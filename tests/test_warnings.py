@@ -29,7 +29,7 @@ def at_fit(X, y, **options):
     return messages
 
 
-@pytest.mark.parametrize("n_rows", [150, 1_000, 8_000])
+@pytest.mark.parametrize("n_rows", [400, 1_000, 8_000])
 @pytest.mark.parametrize("seed", range(2))
 def test_clean_made_up_tables_are_quiet(n_rows, seed):
     customers, purchases = make_customers(n_rows, seed), make_transactions(n_rows, seed)

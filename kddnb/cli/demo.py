@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['demo']
 
-# %% ../../nbs/internals/cli/demo.ipynb #c009df3b
+# %% ../../nbs/internals/cli/demo.ipynb #4fe8fc75
 import os
 from pathlib import Path
 from tempfile import mkdtemp
 
 import click
 
-from .console import check_output, say, shows_progress
+from .console import check_loses_nothing, check_output, say, shows_progress
 from .fit import fit_and_judge, report_on
 from .options import PATH
 
-# %% ../../nbs/internals/cli/demo.ipynb #ca3446e3
+# %% ../../nbs/internals/cli/demo.ipynb #dac0eeee
 _REPORT = "kddnb-demo.html"
 
 
@@ -33,6 +33,7 @@ def demo(report: Path) -> None:
     if report == Path(_REPORT) and not os.access(".", os.W_OK):
         report = Path(mkdtemp(prefix="kddnb-")) / _REPORT
     check_output(report)
+    check_loses_nothing(report)
     say("These phone customers are made up. Which of them will leave?")
     from kddnb.cli.problems import Problem, announce
     from kddnb.data.made_up import make_customers
@@ -49,17 +50,11 @@ def demo(report: Path) -> None:
 
     ranks = ranker.rank(june.data)
     best = ranks.nsmallest(5, "rank").index
-    shown = (
-        ranks.loc[best, ["rank", "score"]]
-        .round(3)
-        .assign(left=june.target.map({0: "no", 1: "yes"}))
-    )
+    shown = ranks.loc[best, ["rank", "score"]].round(3)
+    shown["left"] = june.target.map({0: "no", 1: "yes"})
+    shown["reason"] = ranker.reasons(june.data.loc[best], 1)["reason_1"]
     say("\nNext month's made-up customers, likeliest to leave first:")
-    say(
-        shown.assign(reason=ranker.reasons(june.data.loc[best], 1).iloc[:, 0]).to_string(
-            index=False
-        )
-    )
+    say(shown.to_string(index=False))
     say()
     for name, scores in {"This model": ranks["score"], "The true odds": june.probability}.items():
         area, lift = auc(june.target, scores), lift_at(june.target, scores)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #f66c7fb8
+# %% ../../nbs/internals/cli/evaluate.ipynb #47b7e468
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import announce_compiling, check_output, say, shows_progress
+from kddnb.cli.console import (
+    announce_compiling,
+    check_loses_nothing,
+    check_output,
+    say,
+    shows_progress,
+)
 from .fit import report_on
 from kddnb.cli.options import (
     PATH,
@@ -67,33 +73,35 @@ def _compare(problem: "Problem", positive: Any, names: list[str], flags: dict[st
         lift = f"{mean['lift']:.2f} +- {spread['lift']:.2f}"
         say(f"{name:10}{auc:18}{lift:16}{mean['log_loss']:.4f}")
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #a402b836
+# %% ../../nbs/internals/cli/evaluate.ipynb #04941463
 def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") -> "HeldOut":
     import pandas as pd
 
     from kddnb.cli.problems import announce, as_classes, read_problem
     from kddnb.io.header import note
+    from kddnb.io.reading import kind_of
     from kddnb.ranker.deploy.lookalikes import note_respelt_levels
     from kddnb.ranker.deploy.scoring import model_kinds, open_like, recall
+    from kddnb.ranker.reports import overlap_warning
     from kddnb.results.holdout import HeldOut
 
     if roles.target is None and roles.labels is None:
         roles = replace(roles, target=recall(ranker.model_, "target", str))
     file, _ = open_like(ranker.model_, table, replace(options, typed=roles.mentioned()))
-    problem = read_problem(file, roles.within(file), model_kinds(ranker.model_))
+    model = ranker.model_
+    kinds = {c.name: kind_of(c) for c in model.columns if c.name in file.names} | model_kinds(model)
+    problem = read_problem(file, roles.within(file), kinds)
     problem.y = as_classes(problem.y, list(ranker.classes_))
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")
     announce(problem, ranker.pos_label_)
-    rows, rates = ranker.segments_["rows"], ranker.segments_["positive_rate"]
-    if (round(rows.sum()), round(rows @ rates)) == (len(positive), positive.sum()):
-        note(f"{table} looks like the table that the model learnt from. That would flatter it.")
-    note_respelt_levels(ranker.columns_, problem.X)
-    columns = {"fold": 1, "positive": positive, "score": ranker.rank(problem.X)["score"]}
-    weights = 1.0 if problem.weights is None else problem.weights
-    return HeldOut(
-        pd.DataFrame(columns).assign(weight=weights), f"{len(positive):,} rows of {table.name}"
-    )
+    if overlap := overlap_warning(model, model.seen(problem.X), len(positive)):
+        note(overlap)
+    note_respelt_levels(model.scoring_columns, problem.X)
+    scores = pd.DataFrame({"fold": 1, "positive": positive})
+    scores["score"] = ranker.rank(problem.X)["score"]
+    scores["weight"] = 1.0 if problem.weights is None else problem.weights
+    return HeldOut(scores, f"{len(positive):,} rows of {table.name}", overlap)
 
 
 def _say_figures(held: "HeldOut", top: float) -> None:
@@ -116,7 +124,7 @@ def _refuse_with_model(*names: str) -> None:
     if given := [name for name in names if source(name) != click.core.ParameterSource.DEFAULT]:
         raise click.UsageError(f"--{given[0]} is for fitting, so it cannot go with --model.")
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #7fef2c15
+# %% ../../nbs/internals/cli/evaluate.ipynb #6509313b
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", help="Judge this saved model. Fits nothing.")
@@ -146,6 +154,7 @@ def evaluate(table: Path, model: Path | None, models: list[str], **flags: Any) -
         raise click.UsageError("--report describes one model: pass --model, or use kddnb fit.")
     if report:
         check_output(report, table, model, flags["labels"])
+        check_loses_nothing(report)
     names = split_columns(models) or _MODELS
     if unknown := [name for name in names if name not in _MODELS]:
         raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(_MODELS)}.")
@@ -155,7 +164,8 @@ def evaluate(table: Path, model: Path | None, models: list[str], **flags: Any) -
 
     announce_compiling()
     own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler")}
-    options, roles = take_reading(flags), Roles(**flags)
+    options = take_reading(flags)
+    roles = Roles(**flags)
     if model is not None:
         _refuse_with_model("positive", "group", "time", "models", "cv", "scheduler")
         ranker = load(model).set_params(n_jobs=own["jobs"])

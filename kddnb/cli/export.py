@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['export']
 
-# %% ../../nbs/internals/cli/export.ipynb #ef1f3ac6
+# %% ../../nbs/internals/cli/export.ipynb #a54ced27
 import sys
 from pathlib import Path
 
 import click
 
 from .._files import replacing
-from .console import check_output, say
+from .console import check_loses_nothing, check_output, say
 from .options import PATH, columns_option, split_columns
 
-# %% ../../nbs/internals/cli/export.ipynb #2b378029
+# %% ../../nbs/internals/cli/export.ipynb #4f932d9b
 @click.command()
 @click.argument("model", type=PATH)
 @click.option("--sql", is_flag=True, required=True, help="As one SELECT, for SQLite or DuckDB.")
@@ -32,6 +32,7 @@ from .options import PATH, columns_option, split_columns
 def export(model: Path, sql: bool, table: str, keep: list[str], out: Path) -> None:
     """Write a saved readable model as SQL."""
     check_output(out, model)
+    check_loses_nothing(out)
     from kddnb.ranker.deploy.scoring import model_kinds, recall
     from kddnb.ranker.files import load
 

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['fit_and_judge', 'report_on', 'fit']
 
-# %% ../../nbs/internals/cli/fit.ipynb #4358c54e
+# %% ../../nbs/internals/cli/fit.ipynb #255646d1
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,9 @@ import click
 
 from kddnb.cli.console import (
     announce_compiling,
+    check_loses_nothing,
     check_output,
+    for_the_terminal,
     notes_given,
     say,
     shows_progress,
@@ -34,7 +37,7 @@ if TYPE_CHECKING:
     from kddnb.ranker.estimator import Ranker
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/fit.ipynb #1022ec6b
+# %% ../../nbs/internals/cli/fit.ipynb #86623007
 def _say_columns(ranker: "Ranker", names: list[str]) -> None:
     kinds = {column.name: column.kind for column in ranker.columns_}
     for kind in ("number", "date", "category", "empty"):
@@ -52,6 +55,7 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
     X, y, weights, groups = problem.X, problem.y, problem.weights, problem.groups
     say("Fitting on all rows...", err=True)
     ranker.fit(X, y, sample_weight=weights, groups=groups)
+    ranker.model_ = replace(ranker.model_, warnings=tuple(map(for_the_terminal, ranker.warnings_)))
     _say_columns(ranker, list(X.columns))
     note_split_levels(ranker.columns_)
     note_numbers_as_levels(c for c in ranker.columns_ if X[c.name].dtype != "category")
@@ -84,7 +88,7 @@ def _not_features(roles: "Roles") -> dict[str, str]:
     several = dict.fromkeys(roles.drop, "dropped") | dict.fromkeys(roles.group, "group")
     return several | {name: role for name, role in single.items() if name}
 
-# %% ../../nbs/internals/cli/fit.ipynb #7fef2c15
+# %% ../../nbs/internals/cli/fit.ipynb #9577801d
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
@@ -112,10 +116,16 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     from kddnb.ranker.deploy.scoring import remember
     from kddnb.ranker.estimator import Ranker
     from kddnb.ranker.files import save
+    from kddnb.ranker.model.format import check_replaceable
 
-    options, roles = take_reading(flags), Roles(**flags)
+    options = take_reading(flags)
+    roles = Roles(**flags)
     problem, file = training_problem(table, options, roles)
-    roles, positive = roles.within(file), announce(problem, roles.positive)
+    roles = roles.within(file)
+    positive = announce(problem, roles.positive)
+    check_replaceable(model)
+    if report:
+        check_loses_nothing(report)
     ranker = Ranker(preset, pos_label=positive, n_jobs=jobs, verbose=shows_progress())
     held = fit_and_judge(ranker, problem)
     ranker.metadata_ |= remember(file, roles.target) | {"id": roles.id}

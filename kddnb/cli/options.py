@@ -61,7 +61,7 @@ scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster that has this scheduler."
 )
 
-# %% ../../nbs/internals/cli/options.ipynb #32a8c848
+# %% ../../nbs/internals/cli/options.ipynb #eae251a7
 def columns_option(name: str, text: str) -> Callable[[_Command], _Command]:
     """An option that takes one or more columns."""
     return click.option(name, metavar="COLUMNS", multiple=True, help=text)
@@ -81,6 +81,11 @@ role_options = _together(
     columns_option("--group", "Rows that share any of these are never tested against each other."),
     click.option("--time", metavar="COLUMN", help="Test on the later rows."),
     click.option("--weight", metavar="COLUMN", help="Row weights: 2 counts a row twice."),
+    click.option(
+        "--sampling-weight",
+        metavar="COLUMN",
+        help="Or weights that only undo a sampling, and add no evidence.",
+    ),
     columns_option("--drop", "Columns to leave out."),
     columns_option("--categorical", "Columns of numbers that are only codes, or 'all'."),
 )

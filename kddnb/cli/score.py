@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/internals/cli/score.ipynb #9baac997
+# %% ../../nbs/internals/cli/score.ipynb #f42dbba0
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -14,7 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .console import announce_compiling, check_output, importing, say, shows_progress
+from kddnb.cli.console import (
+    announce_compiling,
+    check_loses_nothing,
+    check_output,
+    importing,
+    say,
+    shows_progress,
+)
 from kddnb.cli.options import (
     PATH,
     columns_option,
@@ -78,7 +85,7 @@ def _counted(
         raise ValueError(f"{table} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/internals/cli/score.ipynb #ed16f5b6
+# %% ../../nbs/internals/cli/score.ipynb #102e94bc
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
@@ -116,6 +123,7 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
         from kddnb.ranker.deploy.on_disk import ranked
         from kddnb.ranker.model.format import model_from_json, opened
 
+    check_loses_nothing(out, scores=True)
     announce_compiling()
     with opened(model) as saved:
         fitted = model_from_json(saved)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #90240846
+# %% ../../nbs/ranker/01_ranker.ipynb #6d8b174d
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -24,7 +24,7 @@ from .deploy.sql import model_sql
 from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
 from .explain.effects import Term, Terms, effect_frame
 from .explain.formulas import long_formula, short_formulas
-from .explain.reasons import contributions, reasons
+from .explain.reasons import contributions, model_reasons
 from .explain.summaries import card_outline, importances, model_html, segment_table
 from .fit.fitting import PRESETS, fit_model
 from .model.model import Model
@@ -35,7 +35,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #fb243786
+# %% ../../nbs/ranker/01_ranker.ipynb #075c880f
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -57,6 +57,7 @@ class Ranker(TableClassifier):
 
     model_: Model
     _lean = True
+    _least_mean_weight = 0  # the fit scales small weights up
 
     def __init__(
         self,
@@ -168,7 +169,8 @@ class Ranker(TableClassifier):
     def rank(self, X: Any) -> pd.DataFrame:
         """Each row's `score` (the positive class's probability), `rank` and `decile`.
 
-        - `X`: the rows to rank. Columns are matched by name, and extra ones are ignored.
+        - `X`: the rows to rank. Columns are matched by name, and those that the model does not
+          use are ignored, or may be absent.
 
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
         earlier row.
@@ -196,19 +198,23 @@ class Ranker(TableClassifier):
 
         - `X`: the rows to explain.
         - `n`: the number of reasons, at most 100. Where a row has fewer, the rest are empty.
+
+        A level or a gap that training never saw is said to be so. It scores as the average row,
+        or in a category of over 32 levels as the training rows whose level occurred only once.
         """
         check_count("The number of reasons", n)
         if n > 100:
             raise ValueError(f"The number of reasons must be at most 100, not {n}.")
-        return reasons(self._model.card, self.columns_, self._model.frame(X), n)
+        return model_reasons(self._model, self._model.frame(X), n)
 
     def drift(self, X: Any) -> pd.DataFrame:
         """How far each of the 200 most important columns has moved from training.
 
         - `X`: new rows. With fewer than 200, the figures are given but nothing is judged.
 
-        The columns are `stability_index` (PSI), the shares `missing_before` and `missing`, the
-        shares `unseen_expected` and `unseen` of new levels, and the `problem` in words, if any.
+        The columns are `stability_index` (PSI, with gaps as a bin), the shares `missing_before` and
+        `missing`, the shares `unseen_expected` and `unseen` of new levels, and the `problem` in
+        words, if any.
         """
         model = self._model
         counts = tally(model.profile, model.read(model.frame(X)))

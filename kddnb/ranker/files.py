@@ -15,12 +15,12 @@ from .estimator import Ranker
 from .fit.fitting import PRESETS
 from .model.format import model_from_json, opened, require, write_model
 
-# %% ../../nbs/ranker/02_model_files.ipynb #51b61045
+# %% ../../nbs/ranker/02_model_files.ipynb #0f6ca1d3
 def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
     """Write a fitted `Ranker` to a file. If that fails or is interrupted, an old file stays whole.
 
     - `ranker`: the model. Other estimators are pickled as usual.
-    - `path`: the file to write.
+    - `path`: the file to write. It may replace a model, but no other file.
     """
     if not isinstance(ranker, Ranker):
         raise TypeError(f"save takes a Ranker and then a path, not a {type(ranker).__name__}.")

@@ -19,7 +19,7 @@ from ..metrics.auc import Blocks, auc_of_blocks, score_blocks
 from ..metrics.lift import check_top, gains_of_blocks, lift_of_blocks
 from ..metrics.scorers import positive_scores
 
-# %% ../../nbs/internals/results/displays.ipynb #65c6e1f6
+# %% ../../nbs/internals/results/displays.ipynb #85f6cf80
 class _Display:
     """One curve of a ranking. After `plot`, it has `line_`, `ax_` and `figure_`."""
 
@@ -28,7 +28,8 @@ class _Display:
 
     def __init__(self, blocks: Blocks, top: float = 0.2, name: str | None = None) -> None:
         check_top(top)
-        self.top, self.name = top, name
+        self.top = top
+        self.name = name
         self.auc = auc_of_blocks(blocks.positive, blocks.negative)
         self.lift = lift_of_blocks(blocks.positive, blocks.negative, top)
         self.x, self.y = self._curve(blocks.positive, blocks.negative)
@@ -51,10 +52,11 @@ class _Display:
         (self.line_,) = ax.plot(self.x, self.y, **line)
         ax.set(xlabel=self._labels[0], ylabel=self._labels[1])
         ax.legend(loc="lower right" if self._chance[0] == 0 else "upper right")
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         return self
 
-# %% ../../nbs/internals/results/displays.ipynb #3819987e
+# %% ../../nbs/internals/results/displays.ipynb #cf89febe
 class _RankingDisplay(_Display):
     @classmethod
     def from_predictions(
@@ -86,12 +88,13 @@ class _RankingDisplay(_Display):
         - `X`, `y`: rows that it was not fitted on, and their labels.
         - `options`: as in `from_predictions`.
         """
-        weight, pos_label = options.get("sample_weight"), options.pop("pos_label", None)
+        weight = options.get("sample_weight")
+        pos_label = options.pop("pos_label", None)
         positive, score = positive_scores(estimator, X, y, weight, pos_label)
         options.setdefault("name", type(estimator).__name__)
         return cls.from_predictions(positive, score, **options)
 
-# %% ../../nbs/internals/results/displays.ipynb #5161691a
+# %% ../../nbs/internals/results/displays.ipynb #640d1802
 class RocDisplay(_RankingDisplay):
     """The ROC curve. Build it with `from_estimator` or `from_predictions`."""
 
@@ -114,7 +117,8 @@ class GainsDisplay(_RankingDisplay):
 class LiftDisplay(_RankingDisplay):
     """Lift at every depth. Build it with `from_estimator` or `from_predictions`."""
 
-    _labels, _chance = ("share of rows taken", "lift"), (1, 1)
+    _labels = "share of rows taken", "lift"
+    _chance = 1, 1
 
     def _curve(self, positive: Array, negative: Array) -> tuple[Array, Array]:
         depths = np.union1d(np.linspace(min(0.01, self.top), 1, 397), self.top)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate', 'out_of_fold_scores']
 
-# %% ../../nbs/internals/results/evaluation.ipynb #1b91182e
+# %% ../../nbs/internals/results/evaluation.ipynb #6ebe1ba2
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import perf_counter
@@ -26,11 +26,12 @@ from kddnb.data.target import (
     encode_labels,
     link_groups,
     positive_class,
+    warn_if_misaligned,
 )
 from ..ensemble.out_of_fold import fit_copy, take_rows
 from ..metrics.auc import auc
 from ..metrics.lift import check_top, lift_at
-from ..metrics.scorers import check_scorer, class_scores
+from ..metrics.scorers import check_scorer, class_scores, named_class
 from ..models.base import check_choice, check_count
 
 # %% ../../nbs/internals/results/evaluation.ipynb #f152027b
@@ -48,7 +49,7 @@ def _outer_folds(cv: Any, y: Array, groups: Array | None, used: Array, seed: int
     splits = kind(cv, shuffle=True, random_state=seed).split(rows, y[rows], take_rows(groups, rows))
     return [(rows[train], rows[test]) for train, test in splits]
 
-# %% ../../nbs/internals/results/evaluation.ipynb #06ec00a5
+# %% ../../nbs/internals/results/evaluation.ipynb #88d74de3
 @dataclass
 class _Rehearsal:
     X: Any
@@ -61,6 +62,7 @@ class _Rehearsal:
     @staticmethod
     def of(model: Any, X: Any, y: Any, groups: Any, weights: Any, pos_label: Any) -> "_Rehearsal":
         check_scorer(model)
+        warn_if_misaligned(X=X, y=y, groups=groups, sample_weight=weights)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(as_frame(X))
         if n_rows == 0:
             raise ValueError("The table is empty: it has no rows.")
@@ -70,15 +72,16 @@ class _Rehearsal:
         groups = None if groups is None else link_groups(groups)
         if groups is not None and len(groups) != n_rows:
             raise ValueError(f"The table has {n_rows:,} rows, but groups has {len(groups):,}.")
-        named = getattr(model, "pos_label", None) if pos_label is None else pos_label
+        named = named_class(model) if pos_label is None else pos_label
         rows = slice(None) if weights is None else weights > 0
         first = positive_class(labels[rows], named, None if weights is None else weights[rows])
         return _Rehearsal(X, classes, codes, list(classes).index(first), weights, groups)
 
-# %% ../../nbs/internals/results/evaluation.ipynb #1d85553f
+# %% ../../nbs/internals/results/evaluation.ipynb #a809df4f
 def _checked_folds(task: _Rehearsal, cv: Any, weights: Array, seed: int | None) -> Folds:
     used = np.ones(len(task.y), bool) if task.weights is None else task.weights + weights > 0
-    name, positive = str(task.classes[task.positive]), task.y == task.positive
+    name = str(task.classes[task.positive])
+    positive = task.y == task.positive
     fewest = min((positive & used).sum(), (~positive & used).sum())
     if isinstance(cv, int | np.integer) and fewest < cv:
         raise ValueError(
@@ -115,11 +118,12 @@ def _run(
     done = parallel(delayed(_run_fold)(model, task, *fold, response) for fold in folds)
     return iter(tqdm(done, "folds", len(folds), leave=False, disable=not verbose))
 
-# %% ../../nbs/internals/results/evaluation.ipynb #95015dff
+# %% ../../nbs/internals/results/evaluation.ipynb #c1f81ee9
 def _judge(
     task: _Rehearsal, rows: Array, scores: Array, weights: Array, top: float, probabilities: bool
 ) -> dict[str, float]:
-    y, k = task.y[rows], task.positive
+    y = task.y[rows]
+    k = task.positive
     given = scores[np.arange(len(y)), y].clip(np.finfo(float).eps, 1)
     figures = {
         "auc": auc(y == k, scores[:, k], weights),
@@ -131,7 +135,7 @@ def _judge(
         figures[f"auc_{name}"] = auc(y == j, scores[:, j], weights) if present else np.nan
     return figures | {"rows": len(y), "positives": (y == k).sum()}
 
-# %% ../../nbs/internals/results/evaluation.ipynb #d0cc62f3
+# %% ../../nbs/internals/results/evaluation.ipynb #db3916ee
 def evaluate(
     estimator: Any,
     X: Any,
@@ -169,6 +173,7 @@ def evaluate(
     `fit_seconds`.
     """
     task = _Rehearsal.of(estimator, X, y, groups, sample_weight, pos_label)
+    warn_if_misaligned(X=X, score_weight=score_weight)
     weights = check_weights(task.weights if score_weight is None else score_weight, len(task.y))
     check_top(top)
     folds = _checked_folds(task, cv, weights, random_state)

@@ -41,17 +41,19 @@ def later_folds(time: Array, groups: Array | None, n_folds: int, share: float) -
         folds.append((np.flatnonzero(train), np.flatnonzero(test)))
     return folds
 
-# %% ../../nbs/internals/results/holdout.ipynb #1f7a80d9
+# %% ../../nbs/internals/results/holdout.ipynb #f3cefa35
 @dataclass
 class HeldOut:
     """Scores of rows by copies of a model that never saw them.
 
     `scores` is indexed by the row's position, with `fold`, `positive`, `score` and `weight`.
-    `rows` says in words which rows those are.
+    `rows` says in words which rows those are. `overlap` is a warning, if some of them may have
+    been training rows after all.
     """
 
     scores: pd.DataFrame
     rows: str
+    overlap: str = ""
 
     def auc(self) -> float:
         """The AUC, averaged over the folds."""

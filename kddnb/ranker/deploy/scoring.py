@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Part', 'remember', 'recall', 'model_kinds', 'open_like', 'output_names', 'scored', 'watching_drift']
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #55789387
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #05d32e2d
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,10 +19,10 @@ from ...io.header import Options, note
 from ...io.reading import FilePath, TableFile, kind_of
 from .lookalikes import note_respelt_levels
 from ..explain.drift import warn_of_drift
-from ..explain.reasons import reasons
+from ..explain.reasons import model_reasons
 from ..model.model import Model
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #38aea880
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #12c220b7
 def remember(file: TableFile, target: str | None) -> dict[str, Any]:
     """What `open_like` needs to know of a training file."""
     order = file.names if file.source.layout.header is None else None
@@ -37,12 +37,13 @@ def recall(model: Model, key: str, kind: type) -> Any:
 
 def model_kinds(model: Model) -> dict[str, str]:
     """How to convert each column that `model` needs."""
-    return {column.name: kind_of(column) for column in model.columns}
+    needed = [model.columns[j] for j in sorted(model.profile.spreads)]
+    return {column.name: kind_of(column) for column in needed}
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #93f372f7
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #bfe418f5
 def open_like(model: Model, path: FilePath, options: Options) -> tuple[TableFile, Options]:
     """Open a file as the model's training file was read. Also returns the options that do so."""
-    options = replace(options, expected=[*model_kinds(model), *options.expected])
+    options = replace(options, expected=[*(c.name for c in model.columns), *options.expected])
     habits = recall(model, "habits", dict)
     order = recall(model, "order", list)
     if order is None or options.names is not None:
@@ -90,7 +91,7 @@ def _first_unreadable(model: Model, X: pd.DataFrame, place: str) -> str:
 
     return fault(bisect_left(range(len(X) - 1), True, key=lambda last: bool(fault(last))))
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #b65d8d70
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #24cca50d
 Part = tuple[pd.DataFrame, Array]  # scores, and the tally of their rows
 
 
@@ -105,10 +106,10 @@ def scored(
             scores, tally = model.score_piece(X)
         except ValueError as error:
             raise ValueError(_first_unreadable(model, X, file.place) or error) from error
-        note_respelt_levels(model.columns, X)
+        note_respelt_levels(model.scoring_columns, X)
         piece = copied.rename(columns=renamed).assign(score=scores)
         if why:
-            piece = piece.assign(**reasons(model.card, model.columns, X, n_reasons))
+            piece = piece.assign(**model_reasons(model, X, n_reasons))
         yield piece, tally
 
 

@@ -5,14 +5,17 @@
 # %% auto #0
 __all__ = ['BLANKS', 'NO_NUMBER', 'sql_name', 'sql_text', 'sql_number', 'sql_key', 'level_keys', 'date_value', 'read_cell']
 
-# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #0328fd19
+# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #5f41dcc1
 import re
+import sys
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
-from ...data.cells import level_value
+from ...data.cells import MISSING_WORDS, level_value
 from ...data.columns import Column
 
 # %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #006e0ba0
@@ -39,26 +42,74 @@ def sql_number(number: float, digits: int | None = None) -> str:
     text = repr(float(number)) if digits is None else f"{number:.{digits}g}"
     return text if "e" in text else f"{text.removesuffix('.0')}e0"
 
-# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #aa0aa6b6
-BLANKS = "(SELECT ' \t\n\r' AS blanks) AS trimmed"
+# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #632c3c90
+_SPACES = [chr(code) for code in range(0x3001) if unicodedata.category(chr(code)) == "Zs"]
+BLANKS = "(SELECT '\t\n\r" + "".join(_SPACES) + "' AS blanks) AS trimmed"
+_DIGITS = "'0123456789'"
 
 
 def _as_text(column: Column) -> str:
-    return f"CAST(t.{sql_name(column.name)} AS TEXT)"
+    return f'CAST(t.{sql_name(column.name)} AS TEXT) COLLATE "binary"'
 
 
-def _number(column: Column, otherwise: str = "ELSE NULL") -> str:
-    text, words = f"TRIM({_as_text(column)}, trimmed.blanks)", {"true": 1.0, "false": 0.0}
-    if column.kind == "number":
-        words |= {"inf": column.high, "-inf": column.low}
-    spelt = " ".join(f"WHEN '{word}' THEN {sql_number(value)}" for word, value in words.items())
+def _trimmed(column: Column) -> str:
+    return f"TRIM({_as_text(column)}, trimmed.blanks)"
+
+
+def _shape(text: str) -> str:
+    """`text` with every digit turned into 0."""
+    for digit in "123456789":
+        text = f"REPLACE({text}, '{digit}', '0')"
+    return text
+
+
+def _one_of(text: str, options: Iterable[str]) -> str:
+    return f"{text} IN ({', '.join(map(sql_text, options))})"
+
+
+def _unreadable(column: Column) -> str:
+    """What becomes of a cell that is no number or date: NULL, or an error."""
+    if column.has_words:  # training had such cells, and read them as missing
+        return "NULL"
+    text = _trimmed(column)
+    marker = _one_of(f"LOWER({text})", sorted(word for word in MISSING_WORDS if "0" in word))
+    sentence = sql_text(f"kddnb: column {column.name!r} holds {column.kind}s, but has ")
+    refusal = f"ABS(CAST({sentence} || {text} AS BIGINT) - {2**63 - 1} - 1)"
+    return f"CASE WHEN {_shape(text)} LIKE '%0%' AND NOT {marker} THEN {refusal} END"
+
+# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #2f69563e
+def _spells_a_number(text: str) -> str:
+    plain = f"REPLACE(LOWER({text}), '+', '-')"
+    exponent = f"LTRIM(LTRIM({plain}, '-'), '.' || {_DIGITS})"
+    forms = ["", *(f"e{sign}{'0' * size}" for sign in ("", "-") for size in range(1, 5))]
     return (
-        f"CASE WHEN LTRIM({text}, '0123456789.+-eE') = '' AND LTRIM({text}, '.+-eE') <> '' "
-        f"THEN CAST(t.{sql_name(column.name)} AS DOUBLE PRECISION) "
-        f"ELSE CASE LOWER(COALESCE({text}, '')) {spelt} {otherwise} END END"
+        f"SUBSTR(LTRIM({plain}, '-.'), 1, 1) BETWEEN '0' AND '9' "
+        f"AND {plain} NOT LIKE '--%' AND {text} NOT LIKE '%.%.%' "
+        f"AND {_one_of(_shape(exponent), forms)}"
     )
 
-# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #057e7a92
+
+def _number(column: Column, words: dict[str, float], otherwise: str) -> str:
+    cell = f"t.{sql_name(column.name)}"
+    number = f"CAST({cell} AS DOUBLE PRECISION)"
+    text = _trimmed(column)
+    typed = _one_of(f"typeof({cell})", ["integer", "real", "INTEGER", "BIGINT", "FLOAT", "DOUBLE"])
+    words = {"true": 1.0, "false": 0.0} | words
+    spelt = " ".join(f"WHEN '{word}' THEN {sql_number(value)}" for word, value in words.items())
+    return (
+        f"CASE WHEN CASE WHEN {typed} THEN ABS({number}) <= {sql_number(sys.float_info.max)} END "
+        f"THEN {number} "
+        f"WHEN {_spells_a_number(text)} THEN CAST({text} AS DOUBLE PRECISION) "
+        f"ELSE CASE LOWER(COALESCE({text}, '')) {spelt} ELSE {otherwise} END END"
+    )
+
+
+def _amount(column: Column) -> str:
+    ends = {"": column.high, "+": column.high, "-": column.low}
+    words = {sign + word: end for sign, end in ends.items() for word in ("inf", "infinity")}
+    return _number(column, words, _unreadable(column))
+
+# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #937eba56
 NO_NUMBER = -1e300
 
 
@@ -75,17 +126,30 @@ def _level_numbers(column: Column) -> list[float] | None:
 
 
 def _spellings(level: str) -> list[str]:
-    found, value = [unicodedata.normalize("NFD", level)], level_value(level)
+    found = [unicodedata.normalize("NFD", level)]
+    value = level_value(level)
     if value is not None and abs(value) < 10**40:
         found += [f"{value.normalize():f}", repr(float(value))]
         found += {0.0: ["false"], 1.0: ["true"]}.get(float(value), [])
-    return found + [f"{level} 00:00:00"] * bool(re.fullmatch(r"\d{4}-\d\d-\d\d", level))
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", level):
+        found.append(f"{level} 00:00:00")
+    return found
+
+
+def _number_keys(column: Column, numbers: list[float]) -> dict[int, list[str]]:
+    singles = np.array([number for number in numbers if number % 1], np.float32)
+    others = {float(form) for single in singles for form in (single, str(single))} - set(numbers)
+    keys = {code: [sql_key(number)] for code, number in enumerate([np.nan, *numbers])}
+    for number, code in zip(sorted(others), column.read(pd.Series(sorted(others), dtype=float))):
+        if code in keys:  # Python takes it for that level
+            keys[code].append(sql_key(number))
+    return keys
 
 
 def level_keys(column: Column) -> dict[int, list[str]]:
     """For each code of a category, the values of `read_cell` that stand for it."""
     if (numbers := _level_numbers(column)) is not None:
-        return {code: [sql_key(number)] for code, number in enumerate([np.nan, *numbers])}
+        return _number_keys(column, numbers)
     codes = {level: code for code, level in enumerate(["", *column.levels])}
     for code, level in enumerate(column.levels, 1):
         for spelling in _spellings(level):
@@ -98,12 +162,12 @@ def level_keys(column: Column) -> dict[int, list[str]]:
 
 def _level(column: Column) -> str:
     if _level_numbers(column) is not None:
-        gap = sql_key(np.nan)
-        return _number(column, f"WHEN '' THEN {gap} WHEN 'nan' THEN {gap}")
+        return _number(column, {"": NO_NUMBER, "nan": NO_NUMBER}, "NULL")
     return f"COALESCE(TRIM(REPLACE({_as_text(column)}, '\xa0', ' '), trimmed.blanks), '')"
 
-# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #0d12b965
-_EPOCH, _DAY = 719_468, 86_400  # the days up to 1970, and the seconds in one
+# %% ../../../nbs/ranker/deploy/01_sql_cells.ipynb #8af331f6
+_EPOCH = 719_468  # the days up to 1970
+_DAY = 86_400  # seconds
 _MONTH_STARTS = {(m + 2) % 12 + 1: (153 * m + 2) // 5 for m in range(12)}  # March is day 0
 
 
@@ -111,25 +175,57 @@ def _whole(dividend: str, divisor: int) -> str:
     return f"({dividend} - {dividend} % {divisor}) / {divisor}"
 
 
-def _seconds(column: Column) -> str:
-    def digits(text: str, start: int, length: int = 2) -> str:
-        return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS BIGINT)"
+def _digits(text: str, start: int, length: int = 2) -> str:
+    return f"CAST('0' || SUBSTR({text}, {start}, {length}) AS BIGINT)"
 
-    text = f"TRIM({_as_text(column)}, trimmed.blanks)"
-    year = f"({digits(text, 1, 4)} - CASE WHEN {digits(text, 6)} <= 2 THEN 1 ELSE 0 END)"
+
+def _shaped_like_a_date(text: str) -> str:
+    shape = _shape(f"REPLACE({text}, 'T', ' ')")
+    zones = ["", "Z", *(sign + zone for sign in "+-" for zone in ("00", "0000", "00:00"))]
+    after_minutes = _one_of(f"SUBSTR({text}, 17, 1)", ["", " ", "Z", "+", "-"])
+    after_seconds = _one_of(f"SUBSTR({text}, 20, 1)", ["", " ", "Z", "+", "-", "."])
+    start = _one_of(f"SUBSTR({shape}, 1, 16)", ["0000-00-00", "0000-00-00 00:00"])
+    middle = f"({after_minutes} OR SUBSTR({shape}, 17, 3) = ':00' AND {after_seconds})"
+    end = _one_of(f"LTRIM(SUBSTR({shape}, 17), '0:. ')", zones)
+    return f"{start} AND {middle} AND {end}"
+
+
+def _is_a_real_date(text: str) -> str:
+    year = _digits(text, 1, 4)
+    leap = f"{year} % 4 = 0 AND ({year} % 100 > 0 OR {year} % 400 = 0)"
+    last_day = (
+        f"CASE WHEN {_digits(text, 6)} IN (4, 6, 9, 11) THEN 30 WHEN {_digits(text, 6)} <> 2 "
+        f"THEN 31 WHEN {leap} THEN 29 ELSE 28 END"
+    )
+    return (
+        f"{year} > 0 AND {_digits(text, 6)} BETWEEN 1 AND 12 "
+        f"AND {_digits(text, 9)} BETWEEN 1 AND {last_day} "
+        f"AND {_digits(text, 12)} < 24 AND {_digits(text, 15)} < 60 AND {_second(text)} < 60"
+    )
+
+
+def _second(text: str) -> str:
+    return f"CASE SUBSTR({text}, 17, 1) WHEN ':' THEN {_digits(text, 18)} ELSE 0 END"
+
+
+def _seconds(column: Column) -> str:
+    text = _trimmed(column)
+    year = f"({_digits(text, 1, 4)} - CASE WHEN {_digits(text, 6)} <= 2 THEN 1 ELSE 0 END)"
     months = " ".join(f"WHEN {month} THEN {start}" for month, start in _MONTH_STARTS.items())
     days = (
         f"365 * {year} + {_whole(year, 4)} - {_whole(year, 100)} + {_whole(year, 400)} "
-        f"+ CASE {digits(text, 6)} {months} END + {digits(text, 9)} - 1"
+        f"+ CASE {_digits(text, 6)} {months} END + {_digits(text, 9)} - 1"
     )
     zone = f"REPLACE(LTRIM(SUBSTR({text}, 17), '0123456789:. '), ':', '')"
-    offset = f"(3600 * {digits(zone, 2)} + 60 * {digits(zone, 4)})"
-    return (
-        f"CASE WHEN {text} LIKE '____-__-__%' AND LTRIM(SUBSTR({text}, 1, 10), '0123456789-') = '' "
-        f"THEN CAST({_DAY} * ({days}) + 3600 * {digits(text, 12)} + 60 * {digits(text, 15)} "
-        f"+ CASE SUBSTR({text}, 17, 1) WHEN ':' THEN {digits(text, 18)} ELSE 0 END "
-        f"+ CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN -{offset} WHEN '-' THEN {offset} ELSE 0 END "
-        "AS BIGINT) END"
+    offset = f"(3600 * {_digits(zone, 2)} + 60 * {_digits(zone, 4)})"
+    seconds = (
+        f"{_DAY} * ({days}) + 3600 * {_digits(text, 12)} + 60 * {_digits(text, 15)} "
+        f"+ {_second(text)} "
+        f"+ CASE SUBSTR({zone}, 1, 1) WHEN '+' THEN -{offset} WHEN '-' THEN {offset} ELSE 0 END"
+    )
+    return (  # a CASE within a CASE, as only that fixes the order of the tests
+        f"CASE WHEN CASE WHEN {_shaped_like_a_date(text)} THEN {_is_a_real_date(text)} END "
+        f"THEN CAST({seconds} AS BIGINT) ELSE {_unreadable(column)} END"
     )
 
 
@@ -147,4 +243,4 @@ def date_value(seconds: str, kind: str) -> str:
 
 def read_cell(column: Column) -> str:
     """SQL that reads `column` from the table `t`, joined with `BLANKS`."""
-    return {"category": _level, "date": _seconds}.get(column.kind, _number)(column)
+    return {"category": _level, "date": _seconds}.get(column.kind, _amount)(column)

@@ -5,37 +5,32 @@
 # %% auto #0
 __all__ = ['FEWEST_ROWS', 'stability_index', 'drift_table', 'drift_warnings', 'warn_caller', 'warn_of_drift']
 
-# %% ../../../nbs/ranker/explain/05_drift.ipynb #07de2851
-import os
-import sys
-import warnings
-
+# %% ../../../nbs/ranker/explain/05_drift.ipynb #248716c7
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
 from ..._runtime import Array
-from ...data.columns import Column, DataWarning
+from ...data.columns import Column, warn_of_data
 from ..model.model import Model
 from ..model.profile import MISSING, OTHER, SAMPLE, UNSEEN, Profile, Spread
 
-# %% ../../../nbs/ranker/explain/05_drift.ipynb #1f5ce437
+# %% ../../../nbs/ranker/explain/05_drift.ipynb #c5ab85ce
 def stability_index(p: Array, q: Array) -> float:
     """The PSI of two sets of shares. An empty bucket counts as 0.2%, to keep it finite."""
     return float(((p - q) * np.log(np.maximum(p, 0.002) / np.maximum(q, 0.002))).sum())
 
 
-def _shift(spread: Spread, shares: Array, n_old: float, n_new: float) -> tuple[float, bool]:
-    """The PSI of the cells that are present and known, and whether it is large."""
-    old, new = spread.shares[1:UNSEEN].copy(), shares[1:UNSEEN].copy()
-    new[OTHER - 1] += min(shares[UNSEEN], old[OTHER - 1])  # rare levels come and go
-    if min(n_old * old.sum(), n_new * new.sum()) < 30:
+def _shift(old: Array, new: Array, n_old: float, n_new: float) -> tuple[float, bool]:
+    """The PSI of the cells in some buckets, and whether it is large."""
+    if not old.sum() or not new.sum():
         return np.nan, False
-    noise = 1 / (n_old * old.sum()) + 1 / (n_new * new.sum())
     index = stability_index(old / old.sum(), new / new.sum())
-    return index, index > 0.25 + noise * chdtri(max(1, (old + new > 0).sum() - 1), 1e-4)
+    sizes = np.array([n_old * old.sum(), n_new * new.sum()])
+    chance = (1 / sizes).sum() * chdtri(max(1, (old + new > 0).sum() - 1), 1e-4)
+    return index, bool(sizes.min() >= 30 and index > 0.25 + chance)
 
-# %% ../../../nbs/ranker/explain/05_drift.ipynb #6533ac7b
+# %% ../../../nbs/ranker/explain/05_drift.ipynb #08184c22
 FEWEST_ROWS = 200  # a smaller batch is not judged
 
 
@@ -44,13 +39,19 @@ def _problems(spread: Spread, shares: Array, n_old: float, n_new: float) -> tupl
         pooled = np.clip((n_old * old + n_new * new) / (n_old + n_new), 0, 1)
         return abs(new - old) > by + 4 * np.sqrt(pooled * (1 - pooled) * (1 / n_old + 1 / n_new))
 
-    index, shifted = _shift(spread, shares, n_old, n_new)
+    counted = shares.copy()
+    rare = min(shares[UNSEEN], spread.shares[OTHER])  # rare levels come and go
+    counted[OTHER] += rare
+    counted[UNSEEN] -= rare
+    index, large = _shift(spread.shares, counted, n_old, n_new)
+    _, shifted = _shift(spread.shares[1:UNSEEN], counted[1:UNSEEN], n_old, n_new)
     found = [f"its values have shifted (stability index {index:.2f})"] if shifted else []
+    least = 0.02 if large and not shifted else 0.1
     old, new = spread.shares[MISSING], shares[MISSING]
-    if moved(old, new, 0.1) or (1 - new < (1 - old) / 10 and moved(old, new, 0.0)):
+    if moved(old, new, least) or (1 - new < (1 - old) / 10 and moved(old, new, 0.0)):
         found.append(f"{new:.0%} of its cells are missing, against {old:.0%} in training")
     old, new = spread.novelty, shares[UNSEEN]
-    if new > old and moved(old, new, 0.1):
+    if new > old and moved(old, new, least):
         found.append(f"{new:.0%} of rows have an unseen level, where {old:.0%} was expected")
     return index, found
 
@@ -80,17 +81,11 @@ def drift_warnings(profile: Profile, columns: list[Column], counts: Array) -> li
         found.append(f"{len(moved) - 5} more columns differ from training: see Ranker.drift.")
     return found
 
-# %% ../../../nbs/ranker/explain/05_drift.ipynb #a64b1df5
+# %% ../../../nbs/ranker/explain/05_drift.ipynb #ef49ade2
 def warn_caller(messages: list[str]) -> None:
     """Give each of `messages` as a `DataWarning`, from the first frame outside the package."""
-    ours = os.path.dirname(sys.modules["kddnb"].__file__ or "") + os.sep
-    frame = sys._getframe(1)
-    level = 2
-    while frame.f_back and frame.f_code.co_filename.startswith(ours):
-        frame = frame.f_back
-        level += 1
     for message in messages:
-        warnings.warn(message, DataWarning, stacklevel=level)
+        warn_of_data(message)
 
 
 def warn_of_drift(model: Model, counts: Array) -> None:

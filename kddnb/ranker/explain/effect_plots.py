@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['plot_term', 'plot_terms', 'plot_importances']
 
-# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #6c508768
+# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #f3b3fb3b
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -22,7 +23,7 @@ from ...data.columns import Column
 from .effects import PARTS, Axis, Facet, Term, Terms, tabulate
 from ..model.profile import MISSING, Spread
 
-# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #b13b948b
+# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #4835bdb7
 def _scale(ax: Axes, column: Column, marks: Array) -> str:
     """Suit the x axis to the column, and say how if it is not plain."""
     sizes = np.abs(marks[marks != 0])
@@ -37,13 +38,40 @@ def _scale(ax: Axes, column: Column, marks: Array) -> str:
     return ""
 
 
+def _span(column: Column, marks: Array, edges: Array, values: Array) -> tuple[float, float]:
+    """The range to draw: the middle of the cells, and each tail as far as its effect changes."""
+    if not marks[0] < marks[-1]:
+        return column.low, column.high
+    low, high = marks[0], marks[-1]
+    corners = np.r_[column.low, edges, column.high]
+    first, last = np.searchsorted(edges, [low, high])
+    for b in range(last + 1, len(edges) + 1):
+        if abs(values[b] - values[last]) > 0.3:
+            last = b
+            high = min(corners[b + 1], corners[b] + (corners[b] - marks[0]) / 5)
+    for b in range(first - 1, -1, -1):
+        if abs(values[b] - values[first]) > 0.3:
+            first = b
+            low = max(corners[b], corners[b + 1] - (marks[-1] - corners[b + 1]) / 5)
+    return low, high
+
+
+def _unit(column: Column) -> float:
+    """1, or a power of ten for numbers so extreme that matplotlib's arithmetic would overflow."""
+    size = max(abs(column.low), abs(column.high))
+    return 1.0 if size == 0 or 1e-100 < size < 1e100 else 10 ** max(np.floor(np.log10(size)), -300)
+
+
 def _curve(ax: Axes, axis: Axis, values: Array, column: Column, spread: Spread | None) -> Array:
     assert axis.edges is not None
-    marks = spread.marks if spread else np.array([column.low, column.high])
-    low, high = (marks[0], marks[-1]) if marks[0] < marks[-1] else (column.low, column.high)
-    first, last = np.searchsorted(axis.edges, [low, high])
+    unit = _unit(column)
+    edges = axis.edges / unit
+    marks = (spread.marks if spread else np.array([column.low, column.high])) / unit
+    column = replace(column, low=column.low / unit, high=column.high / unit)
+    low, high = _span(column, marks, edges, values)
+    first, last = np.searchsorted(edges, [low, high])
     shown = values[first : last + 1]
-    corners = np.r_[low, axis.edges[first:last], high]
+    corners = np.r_[low, edges[first:last], high]
     ax.axhline(0, color="grey", lw=0.8)
     ax.step(corners, np.append(shown, shown[-1]), where="post", color=COLORS[6], lw=1.6)
     for color, part in ((HIGHER, shown.clip(0)), (LOWER, shown.clip(None, 0))):
@@ -55,7 +83,8 @@ def _curve(ax: Axes, axis: Axis, values: Array, column: Column, spread: Spread |
         ax.axhline(values[-1], color=COLORS[2], ls="--", label=gaps)
         ax.legend(fontsize="small")
         shown = np.append(shown, values[-1])
-    ax.set(xlabel=label(axis.name, 36) + _scale(ax, column, marks), ylabel="log-odds")
+    name = label(axis.name, 36) + ("" if unit == 1 else f" / {unit:g}")
+    ax.set(xlabel=name + _scale(ax, column, marks), ylabel="log-odds")
     bottom, top = min(shown.min(), -0.1), max(shown.max(), 0.1)
     ax.set_ylim(bottom - (top - bottom) / 12, top + (top - bottom) / 5)  # room for the legend
     return shown

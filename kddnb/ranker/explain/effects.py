@@ -54,7 +54,7 @@ def facets(view: View, columns: list[Column]) -> Term:
         )
     return (Facet(view.columns[0], view.kind if view.kind in PARTS else ""),)
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #c82e709d
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #b59665f7
 class Axis(NamedTuple):
     """The cases of one facet."""
 
@@ -74,7 +74,7 @@ def probe_bins(view: View, columns: list[Column], probes: list[Array]) -> Array:
 
 
 def _range_axis(name: str, column: Column, edges: Array) -> Axis:
-    shown = [column.show(edge) for edge in edges]
+    shown = column.show_all(edges)
     between = [f"({low}, {high}]" for low, high in zip(shown, shown[1:])]
     labels = [f"<= {shown[0]}", *between, f"> {shown[-1]}"] if shown else ["any value"]
     return Axis(name, np.append(edges, [np.inf, np.nan]), [*labels, "(missing)"], edges)
@@ -93,7 +93,7 @@ def _code_axis(name: str, views: list[View], most: int | None) -> Axis:
     known = view.keys[order][np.isfinite(view.keys[order])]
     step = 1 if view.kind == "count" else -(-len(known) // (most or len(known)))
     shown = known[::step][:most]  # without counts, a spread from the highest rate to the lowest
-    labels = [*(f"{key:.15g}" for key in shown), "(unseen)", "(missing)"]
+    labels = [*(repr(key).removesuffix(".0") for key in shown.tolist()), "(unseen)", "(missing)"]
     unseen = np.nextafter(known.max(initial=0), np.inf)
     probes = np.append(shown, [unseen, np.nan])
     return Axis(name, probes, labels, None, len(known) + 2 - len(probes))

@@ -31,7 +31,7 @@ def short_formulas(terms: Terms) -> pd.DataFrame:
         pd.RangeIndex(1, len(leaves) + 1, name="segment"),
     )
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #a16e6514
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #69367942
 def key_cells(view: View, columns: list[Column]) -> list[Array]:
     """For each column of a lookup, its cell in each known key: a level's code, or a number."""
     if len(view.columns) == 2:
@@ -44,7 +44,9 @@ def key_cells(view: View, columns: list[Column]) -> list[Array]:
 def _texts(column: Column, cells: Array) -> list[str]:
     if column.kind == "category":
         return [column.levels[code - 1] if code else "missing" for code in cells]
-    return ["missing" if np.isnan(cell) else f"{cell:.15g}" for cell in cells]
+    return [
+        "missing" if np.isnan(cell) else repr(cell).removesuffix(".0") for cell in cells.tolist()
+    ]
 
 
 def _listed(view: View, columns: list[Column], chosen: Array) -> str:

@@ -73,7 +73,7 @@ def _deciles(table: pd.DataFrame) -> list[tuple[str, list[str], bool]]:
     rest = [_column(head, table[name], form) for name, (head, form) in heads.items()]
     return [_column("Decile", table.index, "d"), *rest]
 
-# %% ../../../nbs/ranker/explain/08_report.ipynb #529bb27f
+# %% ../../../nbs/ranker/explain/08_report.ipynb #4f3009d6
 def _intervals(y: Array, score: Array, weight: Array, groups: Array | None) -> list[str]:
     units = np.arange(len(y)) if groups is None else groups
     if min(len(np.unique(units[side & (weight > 0)])) for side in (y, ~y)) < 2:
@@ -92,6 +92,8 @@ def judged(held: HeldOut, groups: Array | None = None) -> dict[str, Any]:
     roc = RocDisplay(blocks)
     around_auc, around_lift = _intervals(y, score, weight, groups)
     source = f"Measured on {held.rows}, each scored by a model that was not fitted on it."
+    if held.overlap:
+        source = f"Measured on {held.rows}. {held.overlap}"
     if (weight != 1).any():
         source += " Counts and rates are weighted."
     if held.scores["fold"].nunique() > 1:

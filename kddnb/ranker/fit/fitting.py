@@ -378,7 +378,7 @@ def fit_scorecard(
     done()
     return card
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #1d550f54
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #1e245af3
 def fit_model(
     sample: Sample,
     classes: Array,
@@ -390,14 +390,17 @@ def fit_model(
     verbose: bool = False,
 ) -> Model:
     """The model that ranks `classes[positive]` first."""
-    folds = sample.folds(cv, seed)
+    ordered = sample.in_content_order()  # so that the order of the rows changes no score
+    folds = ordered.folds(cv, seed)
     if not folds:
         raise ValueError("No rows can be held out: give at least two groups, or another cv.")
     scored = [positive] if len(classes) == 2 else range(len(classes))
     with tqdm(total=3 * len(scored), desc="Fitting", leave=False, disable=not verbose) as bar:
-        cards = [fit_scorecard(sample, k, folds, PRESETS[preset], seed, bar.update) for k in scored]
+        cards = [
+            fit_scorecard(ordered, k, folds, PRESETS[preset], seed, bar.update) for k in scored
+        ]
     card = cards[scored.index(positive)]
-    profile = learn_profile(sample, card, used_columns(cards))
+    profile = learn_profile(ordered, card, used_columns(cards))
     return Model(
         columns=sample.table.columns,
         cards=cards,

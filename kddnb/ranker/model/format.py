@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['FORMAT', 'VERSION', 'card_to_json', 'require', 'numbers', 'indices', 'card_from_json', 'profile_to_json',
            'profile_from_json', 'json_text', 'checksum', 'opened', 'texts', 'read_classes', 'model_from_json',
-           'write_model']
+           'holds_a_model', 'check_replaceable', 'write_model']
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #224c75f0
+# %% ../../../nbs/ranker/model/05_format.ipynb #16eb4947
+import codecs
 import hashlib
 import json
 import os
@@ -275,7 +276,7 @@ def read_classes(model: Any) -> Array:
     require(classes.tolist() == labels and len(set(labels)) == len(labels) > 1, "classes")
     return classes
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #7d027316
+# %% ../../../nbs/ranker/model/05_format.ipynb #765bc363
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
@@ -320,8 +321,28 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def holds_a_model(path: str | os.PathLike[str]) -> bool:
+    """Whether `path` is a model file, whole or damaged."""
+    if not Path(path).is_file():
+        return False
+    with open(path, "rb") as file:
+        start = file.read(100)
+        is_json = start.removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{")
+        return is_json and f'"{FORMAT}'.encode() in start + file.read()
+
+
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse to put a model where a file holds anything else."""
+    if Path(path).is_file() and Path(path).stat().st_size and not holds_a_model(path):
+        raise FileExistsError(
+            f"Will not write {path}: it holds something other than a kddnb model. "
+            "Choose another name, or delete it first."
+        )
+
+
 def write_model(model: Model, settings: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Write a model file, whole or not at all. `settings` are those that made the model."""
+    check_replaceable(path)
     try:
         data = json.loads(json_text(_model_to_json(model, settings)))  # as a reader will see it
     except (TypeError, ValueError) as error:

@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #9a4a49c4
+# %% ../../../nbs/ranker/model/04_model.ipynb #ee4f24a3
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, is_dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,10 @@ from scipy.special import expit, log_expit, softmax
 from ..._runtime import Array
 from ...data.columns import Column
 from ...data.tables import Table, as_frame
-from .profile import Profile, tally
+from .profile import Profile, row_hashes, tally
 from .scorecard import Scorecard
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #e5aa5ba8
+# %% ../../../nbs/ranker/model/04_model.ipynb #9f1efe74
 def _arrays(value: Any) -> Iterator[Array]:
     """Every array in some nested records and lists."""
     if isinstance(value, np.ndarray):
@@ -77,9 +79,26 @@ class Model:
             )
         return frame.set_axis(self.inputs, axis=1)
 
+    @cached_property
+    def scoring_columns(self) -> list[Column]:
+        """`columns`, in which those that no score depends on are "empty", and so never read."""
+        return [
+            column if j in self.profile.spreads else Column(column.name, "empty")
+            for j, column in enumerate(self.columns)
+        ]
+
     def read(self, frame: pd.DataFrame) -> Table:
-        """The cells of `frame`, read with the types of the fit."""
-        return Table.read(frame, self.columns)
+        """The cells of `frame`, read with the types of the fit. Unused columns may be absent."""
+        return Table.read(frame, self.scoring_columns)
+
+    def seen(self, frame: pd.DataFrame) -> float | None:
+        """About what share of the training rows are in `frame`. None if it cannot be told."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                hashes = row_hashes(Table.read(frame, self.columns))
+        except ValueError:  # a column that scoring does not need is absent, or unreadable
+            return None
+        return float(np.isin(self.profile.witnesses, hashes).mean())
 
     def log_odds(self, table: Table) -> Array:
         """Each row's score from each scorecard, as (rows, scorecards)."""

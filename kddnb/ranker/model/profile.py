@@ -130,7 +130,7 @@ def learn_profile(sample: Sample, card: Scorecard, used: list[int]) -> Profile:
     witnesses = row_hashes(sample.table.take(some_rows(n_rows, 64)))
     return Profile(n_rows, importances, np.abs(mean_weights(card)) * sizes, spreads, witnesses)
 
-# %% ../../../nbs/ranker/model/03_profile.ipynb #cba1047a
+# %% ../../../nbs/ranker/model/03_profile.ipynb #1f61901b
 WATCHED = 200
 
 
@@ -140,6 +140,10 @@ def tally(profile: Profile, table: Table) -> Array:
     watched = list(profile.spreads.items())[:WATCHED]
     counts = np.zeros((len(watched), N_BUCKETS))
     for own, (j, spread) in zip(counts, watched):
-        found = buckets(table.columns[j], spread.marks, table.values[j][rows])
-        own += np.bincount(found, minlength=N_BUCKETS)
-    return counts * len(table) / max(len(rows), 1)
+        column, cells = table.columns[j], table.values[j]
+        own += np.bincount(buckets(column, spread.marks, cells[rows]), minlength=N_BUCKETS)
+        n_missing = np.count_nonzero(cells == 0 if column.kind == "category" else np.isnan(cells))
+        if n_sampled := own.sum() - own[MISSING]:
+            own *= (len(table) - n_missing) / n_sampled
+        own[MISSING] = n_missing
+    return counts

@@ -42,7 +42,7 @@ def row_keys(table: Table, columns: tuple[int, ...]) -> Array:
     first, second = columns
     return table.cells(first) * (len(table.columns[second].levels) + 2.0) + table.cells(second)
 
-# %% ../../../nbs/ranker/model/01_views.ipynb #cef5444a
+# %% ../../../nbs/ranker/model/01_views.ipynb #f00eeae1
 @dataclass(frozen=True, eq=False)
 class View:
     """A rule that sends the cells of one or two columns to a bin."""
@@ -75,9 +75,9 @@ class View:
         run = np.flatnonzero(chosen[1:])
         if len(run) in (0, self.n_bins - 1):
             return f"{name} is {'present' if len(run) else 'missing'}"
-        show = column.show if self.kind == "value" else "{:g}".format
-        low = show(self.edges[run[0] - 1]) if run[0] else None
-        high = show(self.edges[run[-1]]) if run[-1] < len(self.edges) else None
+        shown = (column if self.kind == "value" else Column(name, "number")).show_all(self.edges)
+        low = shown[run[0] - 1] if run[0] else None
+        high = shown[run[-1]] if run[-1] < len(self.edges) else None
         if low and high:
             text = f"{low} < {name} <= {high}"
         elif low:

@@ -1,0 +1,59 @@
+"""Whatever its cells, a row has one score: alone, in a batch, from a file and in SQL."""
+
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import read_scores, run
+from databases import in_duckdb, in_sqlite
+
+from kddnb import Ranker, save
+
+pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
+
+WORDS = ["a", "A", "é", "NA", "it's", 'TV 32"', "a,b", "two\nlines", "North\r\nOffice", "7", "東京"]
+
+
+def random_table(rng, n_rows, scale):
+    """A column of each kind with gaps, and made-up labels that depend on them all."""
+    picks = {name: rng.integers(0, size, n_rows) for name, size in zip("wcfd", [11, 60, 4, 900])}
+    table = pd.DataFrame(
+        {
+            "amount": scale * rng.normal(size=n_rows),
+            "count": pd.array(rng.poisson(3, n_rows), "Int64"),
+            "flag": pd.array(rng.random(n_rows) < 0.4, "boolean"),
+            "word": np.array(WORDS)[picks["w"]],
+            "code": picks["c"] * 101,
+            "fraction": np.float32([0.1, 0.2, 0.7, 1.5])[picks["f"]],
+            "moment": pd.Timestamp("1969-06-01") + pd.to_timedelta(picks["d"] * 47_123, "s"),
+        }
+    )
+    odds = table["amount"] / scale + table["count"] / 3 + table["flag"] + picks["d"] / 400 - 4
+    odds += np.sin(picks["w"] * 2) + np.sin(picks["c"] * 2) + picks["f"] / 2
+    return table.mask(rng.random(table.shape) < 0.05), rng.logistic(size=n_rows) < odds
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_scores_the_same_everywhere(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    scale = 10.0 ** rng.integers(-8, 12)
+    ranker = Ranker(categorical=["code", "fraction"]).fit(*random_table(rng, 2_000, scale))
+    assert (ranker.importances_ > 0).all()
+    rows, _ = random_table(rng, 60, 2 * scale)
+    rows.loc[:4, "word"] = "never seen"
+    rows.loc[3:7, "code"] = 5
+    batch = ranker.rank(rows).score
+
+    found = {"alone": [ranker.rank(rows.iloc[[i]]).score.item() for i in range(len(rows))]}
+    for database in (in_sqlite, in_duckdb):
+        found[database.__name__] = database(ranker.to_sql("t"), rows).score
+    with chdir(tmp_path):
+        save(ranker, "model.json")
+        rows.to_csv("rows.csv", index=False)
+        rows.to_parquet("rows.parquet")
+        for name in ("rows.csv", "rows.parquet"):
+            run(f"score model.json {name} --out scores.csv")
+            found[name] = read_scores().score
+    for place, scores in found.items():
+        np.testing.assert_allclose(scores, batch, rtol=0, atol=1e-9, err_msg=place)
