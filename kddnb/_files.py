@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# %% ../nbs/internals/package/safe_writing.ipynb #429d8068
+# %% ../nbs/internals/package/safe_writing.ipynb #1654853c
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path, with the same ending, that becomes `path` if the block succeeds."""
@@ -25,7 +25,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
-    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name}")
+    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")  # at most 255 bytes
     try:
         yield draft
         with draft.open("rb+") as file:

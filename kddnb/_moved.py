@@ -13,18 +13,18 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/internals/package/moved.ipynb #a01bef6d
+# %% ../nbs/internals/package/moved.ipynb #84e6d08e
 _HOMES: dict[str, list[str]] = {
     "cli.labels": ["cli.problems"],
     "data.contests": ["io.contests"],
-    "data.converting": ["io.converting"],
+    "data.converting": ["io.spelling"],
     "data.delimited": ["io.delimited"],
     "data.formats": ["io.formats"],
     "data.header": ["io.header"],
     "data.reading": ["io.reading"],
     "data.sampling": ["ranker.fit.sampling"],
     "data.spelling": ["io.spelling"],
-    "data.unpacking": ["io.unpacking"],
+    "data.unpacking": ["io.delimited"],
     "data.writing": ["io.writing"],
     "ensemble.fitting": ["ranker.fit.fitting"],
     "ensemble.scorecard": ["ranker.model.scorecard"],

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from kddnb import read_table
-from kddnb.data.columns import DataWarning
+from kddnb.data.columns import Column, DataWarning
 from kddnb.data.tables import MAX_COLUMNS
 from kddnb.io import delimited, reading
 
@@ -138,7 +138,7 @@ def test_a_missing_header_is_noticed_and_costs_no_row(read):
 
 def test_ambiguous_dates_ask_for_the_order(read):
     content = "n,day\n1,01/02/2009\n2,03/04/2009\n"
-    with pytest.raises(ValueError, match="line 2: '01/02/2009'.*--day-first"):
+    with pytest.raises(ValueError, match="line 2: '01/02/2009'.*day_first=True"):
         read(content)
     assert read(content, day_first=True).day.dt.month.tolist() == [2, 4]
     assert read(content, day_first=False).day.dt.month.tolist() == [1, 3]
@@ -146,7 +146,7 @@ def test_ambiguous_dates_ask_for_the_order(read):
 
 def test_ambiguous_numbers_ask_for_the_mark(read):
     content = "name;bill\na;1.234\nb;5.678\n"
-    with pytest.raises(ValueError, match="line 2: '1.234'.*--decimal"):
+    with pytest.raises(ValueError, match="line 2: '1.234'.*decimal="):
         read(content)
     assert read(content, decimal=",").bill.tolist() == [1234, 5678]
     assert read(content, decimal=".").bill.tolist() == [1.234, 5.678]
@@ -192,8 +192,9 @@ FAULTS = {
 
 @pytest.mark.parametrize("content", FAULTS, ids=list(FAULTS.values()))
 def test_a_fault_is_named_with_its_file(read, content):
-    with pytest.raises(ValueError, match=f"may.csv.*{FAULTS[content]}"):
+    with pytest.raises(ValueError, match=f"may.csv.*{FAULTS[content]}") as refusal:
         read(content)
+    assert " --" not in str(refusal.value)
 
 
 def test_the_wrong_encoding_is_refused_at_its_line(read):
@@ -220,3 +221,146 @@ def test_too_many_cells_are_refused(read, monkeypatch):
     monkeypatch.setattr(reading, "MAX_CELLS", CLEAN.size - 1)
     with pytest.raises(ValueError, match="too many to read at once"):
         read(text())
+
+
+def column_file(cells, place=1, sep=",", end="\n"):
+    """A table with `cells` written as they are, as its first, middle or last column."""
+    rows = [["n", "churn"]] + [[str(n), str(n % 2)] for n in range(len(cells))]
+    for row, cell in zip(rows, ["item", *cells]):
+        row.insert(place, cell)
+    return "".join(sep.join(row) + end for row in rows)
+
+
+GOODS = ['"Big box', "lamp", 'TV 32"']
+TOWNS = ["'Ede'", "'s-Hertogenbosch", "Breda", "'t Zand", *["'Ede'"] * 6]
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize(("sep", "end"), [(",", "\n"), ("\t", "\r\n"), (";", "\r")])
+@pytest.mark.parametrize("above", [0, 200])
+@pytest.mark.parametrize("goods", [GOODS, GOODS[::2], ['"Big box', '"Small box']])
+def test_stray_quotes_swallow_no_row(read, goods, above, sep, end, place):
+    cells = ["desk"] * above + goods * 20
+    content = column_file(cells, place, sep, end)
+    with pytest.raises(ValueError, match=f'line {above + 2}: a quote is not closed.*quote="none"'):
+        read(content, sep=sep)
+    assert read(content, quote="none").item.tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "item\n{}\n{}\n{}\n",
+        "item,sold\n{},yes\n{},no\n{},no\n",
+        'by,item,n\n"A, B",{},1\nC,{},2\nD,{},3\n',
+    ],
+)
+def test_stray_quotes_are_found_in_narrow_tables(read, content):
+    with pytest.raises(ValueError, match="line 2: a quote is not closed"):
+        read(content.format(*GOODS))
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_an_apostrophe_that_starts_a_name_is_no_quote(read, place):
+    assert read(column_file(TOWNS * 30, place)).item.tolist() == TOWNS * 30
+    with pytest.raises(ValueError, match="line 203: a quote is not closed"):
+        read(column_file(["'Ede'"] * 200 + TOWNS, place))
+
+
+def test_apostrophes_may_be_the_quotes(read):
+    assert read(column_file(["'Ede'", "'Urk, NL'"] * 9)).item.tolist() == ["Ede", "Urk, NL"] * 9
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_a_line_break_in_a_cell_stays_as_written(read, place, end):
+    cells = ["North\r\nOffice", "North\nOffice", "North\rOffice", "Flat 2, High St\nLeeds, UK", "x"]
+    content = column_file([f'"{cell}"' for cell in cells], place, end=end)
+    assert read(content).item.tolist() == cells
+
+
+def test_prose_that_spans_lines_needs_no_figure_beside_it(read):
+    table = read('id,home,left\nA,"Flat 2, High St\nLeeds, UK",yes\nB,Ulm,no\nC,Ulm,no\n')
+    assert table.home[0] == "Flat 2, High St\nLeeds, UK"
+
+
+def test_naming_the_quote_trusts_it(read):
+    assert read(column_file(GOODS), quote='"').item.tolist() == ["Big box,0\n1,lamp,1\n2,TV 32"]
+
+
+def test_a_header_may_span_lines(read):
+    assert read('"last\nbill",n\n1.5,2\n2.5,3\n').to_dict("list") == {
+        "last\nbill": [1.5, 2.5],
+        "n": [2, 3],
+    }
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, lambda data: zipped(a=data)])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("line", [1, 2, 3_000])
+@pytest.mark.parametrize("damage", ["1\x005", "\x00" * 4096])
+def test_a_nul_is_refused_with_its_line(read, damage, line, encoding, pack):
+    lines = column_file(["a long name for a lamp" * 3] * 3_000).splitlines(keepends=True)
+    lines[line - 1] = damage + lines[line - 1]
+    with pytest.raises(ValueError, match=f"may.csv, line {line}: a NUL byte"):
+        read(pack("".join(lines).encode(encoding)))
+
+
+@pytest.mark.parametrize("line", [2, 200])
+def test_a_cell_too_long_for_the_parser_is_named_as_such(read, line):
+    cells = ['"lamp"'] * 200
+    cells[line - 2] = '"' + "x" * 200_000 + '"'
+    with pytest.raises(ValueError, match=f"line {line}: a cell is longer than 131,072 characters"):
+        read(column_file(cells))
+    with pytest.raises(ValueError, match="line 2: a cell is longer than 131,072 characters"):
+        read(column_file(["x" * 200_000, "lamp"]))
+
+
+@pytest.mark.parametrize("unit", ["1", "0", "1,000", "1.", " 1", "-", "\\", "2009-01-01 00:00"])
+def test_a_long_cell_that_is_nearly_a_figure_is_text(read, unit):
+    cell = (unit * (100_000 // len(unit)) + "x").strip()  # a square of this would take hours
+    assert read(column_file(["1", cell, "2"], sep=";"), sep=";").item[1] == cell
+
+
+def test_thousands_of_leading_zeros_are_still_a_number(read):
+    assert read(column_file(["0" * 5000 + "7", "$1", "$1"])).item.tolist() == [7, 1, 1]
+
+
+@pytest.mark.parametrize("above", [0, 300])
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [("ab", "ab"), ("a\\\tb", "a\tb"), ("a\\tb", "a\tb"), ("a\\\nb", "a\nb"), ("a\\nb", "a\nb")]
+    + [("a\\\\b", "a\\b"), ("N", "N")],
+)
+def test_a_dump_is_read_as_its_database_means_it(read, written, meant, above):
+    content = column_file(["x"] * above + ["x", "\\N", written], sep="\t") + "\\N\tx\t1\n"
+    table = read(content)[above:]
+    assert table.item.fillna("missing").tolist() == ["x", "missing", meant, "x"]
+    assert table.n.isna().tolist() == [False, False, False, True]
+
+
+def test_a_dump_may_have_quotes_that_mean_nothing(read):
+    table = read(column_file([*GOODS, "\\N", "a\\tb"], sep="\t"), quote="backslash")
+    assert table.item.fillna("missing").tolist() == [*GOODS, "missing", "a\tb"]
+
+
+def test_backslashes_outside_a_dump_are_kept(read):
+    paths = ["C:\\temp", "C:\\Users", "\\\\nas\\new"]
+    assert read(column_file([*paths, "\\N"], sep="\t")).item.dropna().tolist() == paths
+    escaped = ['"say \\"hi\\", twice"', "C:\\temp"] * 3
+    assert read(column_file(escaped)).item.tolist() == ['say "hi", twice', "C:\\temp"] * 3
+
+
+@pytest.mark.parametrize("columns", [[], [Column("item", "date")]])
+@pytest.mark.parametrize("beside", ["2009-01-02", "2009-01-02 03:04:05.1234567"])
+@pytest.mark.parametrize("far", ["9999-12-31", "9999-12-31 23:59:59.9999999", "0001-01-01"])
+def test_a_far_date_does_not_depend_on_its_neighbours(read, far, beside, columns):
+    assert str(read(column_file([far, beside]), columns=columns).item[0])[:10].endswith(far[3:10])
+
+
+@pytest.mark.parametrize(
+    "options", [{"sep": "::"}, {"quote": "`"}, {"decimal": "'"}, {"skip_rows": -1}]
+)
+def test_python_is_told_of_its_own_options(read, options):
+    with pytest.raises(ValueError, match=f"`{next(iter(options))}=`"):
+        read(text(), **options)

@@ -19,7 +19,7 @@ import click
 if TYPE_CHECKING:
     from kddnb.io.header import Options
 
-# %% ../../nbs/internals/cli/options.ipynb #f473e5e5
+# %% ../../nbs/internals/cli/options.ipynb #1321f1d4
 PATH = click.Path(path_type=Path)
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -35,6 +35,11 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
 reading_options = _together(
     click.option("--sep", metavar="CHAR", help="What separates cells: a character, or 'tab'."),
+    click.option(
+        "--quote",
+        type=click.Choice(['"', "'", "none", "backslash"]),
+        help="The mark around cells; backslash is for a database's dump.",
+    ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1251."),
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),

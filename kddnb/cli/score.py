@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/internals/cli/score.ipynb #f42dbba0
+# %% ../../nbs/internals/cli/score.ipynb #7cb7eb4c
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -37,9 +37,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kddnb.io.header import Options
+    from kddnb.io.reading import TableFile
     from kddnb.ranker.model.model import Model
 
-# %% ../../nbs/internals/cli/score.ipynb #ea301e3d
+# %% ../../nbs/internals/cli/score.ipynb #c289ba02
 def _pieces(
     model: "Model", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
@@ -65,24 +66,27 @@ def _pieces(
         parts = scored_on_cluster(client, model, table, options, copy, n_reasons)
     else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
-    return _counted(watching_drift(model, parts), table, numbered=name is None)
+    return _counted(watching_drift(model, parts), file, numbered=name is None)
 
-# %% ../../nbs/internals/cli/score.ipynb #16f0cbe6
+# %% ../../nbs/internals/cli/score.ipynb #1c22aa22
 def _counted(
-    pieces: Iterable["pd.DataFrame"], table: Path, numbered: bool
+    pieces: Iterable["pd.DataFrame"], file: "TableFile", numbered: bool
 ) -> Iterator["pd.DataFrame"]:
+    import numpy as np
     from tqdm import tqdm
 
     done = 0
     with tqdm(desc="Scoring", unit=" rows", leave=False, disable=not shows_progress()) as bar:
         for piece in pieces:
             if numbered:
-                piece.insert(0, "row", range(done + 1, done + 1 + len(piece)))
+                empty = sorted(n for n in file.source.empty_rows if n >= file.source.layout.start)
+                skipped = np.searchsorted(empty, piece.index)
+                piece.insert(0, "row", done + 1 + np.arange(len(piece)) + skipped)
             done += len(piece)
             bar.update(len(piece))
             yield piece
     if not done:
-        raise ValueError(f"{table} has no rows.")
+        raise ValueError(f"{file.path} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
 # %% ../../nbs/internals/cli/score.ipynb #102e94bc

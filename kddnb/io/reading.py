@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['FilePath', 'MAX_CELLS', 'kind_of', 'TableFile', 'check_columns', 'read_table', 'read_chunks', 'read_labels']
 
-# %% ../../nbs/internals/io/reading.ipynb #b11ceb92
+# %% ../../nbs/internals/io/reading.ipynb #59af623f
 import os
 import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -21,39 +21,31 @@ import pandas as pd
 
 from ..data.cells import level_value, to_dates
 from ..data.columns import Column, DataWarning
-from .converting import Converter
-from .delimited import Delimited
-from .formats import Arff, Parquet, Workbook
-from .header import Options, note, tidy
-from .unpacking import find_encoding, naming_damage, open_text
+from .delimited import Delimited, find_encoding, naming_damage, read_lines
+from .formats import Arff, Parquet, Workbook, is_parquet
+from .header import Options, note
+from .spelling import Converter, tidy
 
-# %% ../../nbs/internals/io/reading.ipynb #8b7a8326
+# %% ../../nbs/internals/io/reading.ipynb #ca2bb5d5
 FilePath = str | os.PathLike[str]
-
-
 _MARKUP = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$)|<(\?xml|!doctype|html|table))', re.I)
 
 
 def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet:
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
-    if path.is_dir():
-        return Parquet(path, options)
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise ValueError(f"{path} is a pipe or a device. Save the table as a file first.")
-    with path.open("rb") as file:
-        magic = file.read(6)
-    if magic.startswith(b"PAR1") and not magic[4:].decode("latin-1").isprintable():
+    if path.is_dir() or is_parquet(path):
         return Parquet(path, options)
-    if magic.startswith(b"\xd0\xcf\x11\xe0"):
+    with path.open("rb") as file, naming_damage(path):
+        magic = file.read(4)
+        if magic == b"PK\x03\x04" and "xl/workbook.xml" in zipfile.ZipFile(file).namelist():
+            return Workbook(path, options)
+    if magic == b"\xd0\xcf\x11\xe0":
         raise ValueError(f"{path} is an old or password-protected workbook. Save it as plain xlsx.")
-    if magic.startswith(b"PK\x03\x04"):
-        with naming_damage(path), zipfile.ZipFile(path) as archive:
-            if "xl/workbook.xml" in archive.namelist():
-                return Workbook(path, options)
     encoding = find_encoding(path, options.encoding)
-    with open_text(path, encoding) as text:
-        opening = next((line for line in islice(text, 9_999) if line.strip()[:1] not in "%"), "")
+    opening = next((line for line in read_lines(path, encoding) if line.strip()[:1] not in "%"), "")
     if _MARKUP.match(opening) and options.sep is None:
         raise ValueError(f"{path} looks like JSON, XML or HTML. Save the table as CSV or Parquet.")
     is_arff = opening.lstrip().lower().startswith("@relation")
@@ -70,41 +62,34 @@ def kind_of(column: Column) -> str:
         return "date code"
     return "text"
 
-# %% ../../nbs/internals/io/reading.ipynb #b99a44b2
+# %% ../../nbs/internals/io/reading.ipynb #be3d9aeb
 MAX_CELLS = 2**32
+_CHOICES = {"decimal": [".", ","], "quote": ['"', "'", "none", "backslash"]}
 _Chunk = tuple[pd.DataFrame, pd.DataFrame]
-_IDLE_OPTIONS: dict[type, list[str]] = {
-    Delimited: ["sheet"],
-    Workbook: ["sep", "encoding"],
-    Arff: ["sep", "names", "skip_rows", "sheet"],
-    Parquet: ["sep", "encoding", "names", "skip_rows", "sheet"],
-}
 
 
 class TableFile:
     """An opened table. `habits` are those of an earlier file, for cells that are ambiguous."""
 
     def __init__(self, path: FilePath, options: Options, habits: Mapping[str, Any] | None = None):
-        if options.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', not {options.decimal!r}.")
+        for option, allowed in _CHOICES.items():
+            if (given := getattr(options, option)) not in (None, *allowed):
+                raise ValueError(f"`{option}=` must be one of {allowed}, not {given!r}.")
         if (options.skip_rows or 0) < 0:
-            raise ValueError(f"--skip-rows cannot be negative, as {options.skip_rows} is.")
-        self.path = Path(path).expanduser()
-        self.source = source = _open(self.path, options)
-        for option in _IDLE_OPTIONS[type(source)]:
-            if getattr(options, option) is not None:
-                note(f"--{option.replace('_', '-')} means nothing for {path}, and is ignored.")
+            raise ValueError(f"`skip_rows=` cannot be negative, as {options.skip_rows} is.")
+        self.source = source = _open(Path(path).expanduser(), options)
+        for option in ("sep", "quote", "encoding", "names", "skip_rows", "sheet"):
+            if getattr(options, option) is not None and option not in source.heeds:
+                note(f"`{option}=` means nothing for {path}, and is ignored.")
         self.names = [name for name in source.layout.names if name]
-        self._sep = source.sep if isinstance(source, Delimited) else None
-        self.path = options.part or self.path
+        self.path = options.part or source.path
         self.place = f"{self.path}, {source.unit}"
-        self._convert = Converter(
-            self.place,
-            told={"number": options.decimal, "date": options.day_first},
-            habits=_fallbacks(self._sep, habits or {}),
-        )
-        if isinstance(source, Delimited) and source.decimal:
-            self._convert.seen["number"] = source.decimal
+        usual = dict(habits or {})
+        if usual.get("sep") != source.sep or not usual.get("number"):
+            usual["number"] = "." if source.sep in (",", None) else None
+        told = {"number": options.decimal, "date": options.day_first}
+        seen = {"number": source.decimal} if source.decimal else {}
+        self._convert = Converter(self.place, told, usual, seen)
 
     def spelling(self, name: str) -> str:
         """The column that a user means by `name`, in whatever case. Failing that, `name`."""
@@ -115,30 +100,47 @@ class TableFile:
     def habits(self) -> dict[str, Any]:
         """The separator, and the conventions for "number" and "date" met so far."""
         told = {kind: way for kind, way in self._convert.told.items() if way is not None}
-        return {"sep": self._sep} | self._convert.seen | told
+        return {"sep": self.source.sep} | self._convert.seen | told
 
     def read(self, kinds: Mapping[str, str], names: Sequence[str] | None = None) -> pd.DataFrame:
         """The columns `names`, or all, with the `kinds` given and the others' found out."""
-        names, kinds = _select(self, names, kinds)
-        return _finish(self, self._convert(_whole(self, names, _unparsed(kinds)), kinds))
+        names, text = self._select(names or self.names, kinds)
+        frames, cells = [], 0
+        for frame in self.source.frames(names, text):
+            frames.append(frame)
+            if (cells := cells + frame.size) > MAX_CELLS:
+                raise ValueError(f"{self.path}: {cells:,} cells are too many to read at once.")
+        if not frames:
+            raise ValueError(f"{self.path} has no rows.")
+        if any(frames[0][name].dtype.kind != "O" for name in self.source.text & set(names)):
+            frames.clear()
+            with warnings.catch_warnings(action="ignore", category=DataWarning):  # told already
+                frames = list(self.source.frames(names, text))
+        frames = [pd.concat(frames)] if len(frames) > 1 else frames  # frees the blocks
+        return self._typed(frames[0], kinds)
 
     def chunks(self, kinds: Mapping[str, str], copy: Sequence[str] = ()) -> Iterator[_Chunk]:
         """A block at a time: the columns in `kinds`, and those in `copy` as the file has them."""
-        names, kinds_ = _select(self, [*kinds, *copy], kinds)
-        for frame in self.source.frames(names, _unparsed(kinds_) | set(copy)):
+        names, text = self._select([*kinds, *copy], kinds)
+        for frame in self.source.frames(names, text | set(copy)):
             copied = frame[list(copy)]
             if not isinstance(self.source, Parquet):
                 copied = self._convert(copied, dict.fromkeys(copy, "text"))
-            yield _finish(self, self._convert(frame[list(kinds)], kinds_)), copied
+            yield self._typed(frame[list(kinds)], kinds), copied
 
-# %% ../../nbs/internals/io/reading.ipynb #099ba3b2
-def _fallbacks(sep: str | None, habits: Mapping[str, Any]) -> dict[str, Any]:
-    number = habits.get("number") if habits.get("sep") == sep else None
-    return {"number": number or ("." if sep in (",", None) else None), "date": habits.get("date")}
+    def _select(self, names: Sequence[str], kinds: Mapping[str, str]) -> tuple[list[str], set[str]]:
+        """`names` in the file's order, and those whose cells must be kept as they are written."""
+        check_columns(self, [*kinds, *names])
+        text = {name for name, kind in kinds.items() if kind.endswith(("text", "code"))}
+        wanted = set(names)
+        return [name for name in self.names if name in wanted], text
 
-
-def _unparsed(kinds: Mapping[str, str]) -> set[str]:
-    return {name for name, kind in kinds.items() if kind == "text" or kind.endswith("code")}
+    def _typed(self, frame: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
+        declared = self.source.declared
+        text = {name: "text" for name in declared if declared[name] in ("category", "string")}
+        frame = self._convert(frame, text | dict(kinds))
+        categories = {name: "category" for name in frame if declared.get(name) == "category"}
+        return frame.astype(categories) if categories else frame
 
 
 def check_columns(file: TableFile, wanted: Collection[str]) -> None:
@@ -147,49 +149,15 @@ def check_columns(file: TableFile, wanted: Collection[str]) -> None:
     if absent := [name for name in dict.fromkeys(wanted) if name not in present]:
         shown = ", ".join(map(repr, absent[:5])) + (" and more" if len(absent) > 5 else "")
         if file.source.layout.header is None:
-            hint = f"It has no header, so its columns are c1 to c{len(present)}: see --names."
+            hint = f"It has no header, so its columns are c1 to c{len(present)}: see `names=`."
         elif near := get_close_matches(absent[0], file.names[:1000], n=1, cutoff=0.8):
             hint = f"The nearest is {near[0]!r}."
         else:
             hint = f"Its columns begin {[name[:40] for name in file.names[:8]]}."
-            hint += " Does it need --sep?" if len(present) == 1 else ""
+            hint += " Does it need `sep=`?" if len(present) == 1 else ""
         raise ValueError(f"{file.path} has no column {shown}. {hint}")
 
 
-def _select(
-    file: TableFile, names: Sequence[str] | None, kinds: Mapping[str, str]
-) -> tuple[list[str], Mapping[str, str]]:
-    check_columns(file, [*kinds, *(names or [])])
-    if isinstance(file.source, Arff):
-        declared = file.source.declared.items()
-        kinds = {n: "text" for n, kind in declared if kind in ("category", "string")} | dict(kinds)
-    wanted = set(names or file.names)
-    return [name for name in file.names if name in wanted], kinds
-
-# %% ../../nbs/internals/io/reading.ipynb #3f889da6
-def _whole(file: TableFile, names: list[str], text: set[str]) -> pd.DataFrame:
-    frames, cells = [], 0
-    for frame in file.source.frames(names, text):
-        frames.append(frame)
-        if (cells := cells + frame.size) > MAX_CELLS:
-            raise ValueError(f"{file.path} has over {MAX_CELLS:,} cells, too many to read at once.")
-    if not frames:
-        raise ValueError(f"{file.path} has no rows.")
-    strays = file.source.text & set(names) if isinstance(file.source, Delimited) else set()
-    if any(frames[0][name].dtype.kind != "O" for name in strays):
-        frames.clear()
-        with warnings.catch_warnings(action="ignore", category=DataWarning):  # told already
-            frames = list(file.source.frames(names, text))
-    return pd.concat(frames) if len(frames) > 1 else frames[0]
-
-
-def _finish(file: TableFile, frame: pd.DataFrame) -> pd.DataFrame:
-    if isinstance(file.source, Arff):
-        declared = file.source.declared
-        frame = frame.astype({name: "category" for name in frame if declared[name] == "category"})
-    return frame
-
-# %% ../../nbs/internals/io/reading.ipynb #eb0c87ba
 def read_table(
     path: FilePath,
     *,
@@ -205,6 +173,7 @@ def read_table(
     target: str | None = None,
     text: Collection[str] = (),
     columns: Sequence[Column] = (),
+    quote: str | None = None,
 ) -> pd.DataFrame:
     """Read delimited text (plain, gz or zip), ARFF, xlsx or Parquet. Most files need no option.
 
@@ -221,16 +190,17 @@ def read_table(
     - `target`: a column that must be there. The row that names it is the header.
     - `text`: columns to leave as text, such as ids with leading zeros.
     - `columns`: a fitted `Ranker`'s `columns_`, to read those columns with its types.
+    - `quote`: the mark around cells, `"` or `'`; or "none"; or "backslash", for a database's dump.
     """
     kinds = {column.name: kind_of(column) for column in columns}
     kinds |= dict.fromkeys([text] if isinstance(text, str) else text, "text")
     expected = [*kinds, *([] if target is None else [target])]
     header = False if no_header else header
     options = Options(sep, decimal, encoding, header, names, skip_rows, sheet, day_first, expected)
-    check_columns(file := TableFile(path, options), expected)
+    check_columns(file := TableFile(path, replace(options, quote=quote)), expected)
     return file.read(kinds).reset_index(drop=True)
 
-# %% ../../nbs/internals/io/reading.ipynb #ca7131d1
+# %% ../../nbs/internals/io/reading.ipynb #0698c6d0
 def read_chunks(
     path: FilePath, columns: Sequence[Column], text: Collection[str] = (), **options: Any
 ) -> Iterator[pd.DataFrame]:
@@ -239,8 +209,7 @@ def read_chunks(
     - `path`: as for `read_table`.
     - `columns`: a fitted `Ranker`'s `columns_`.
     - `text`: further columns to read, as text.
-    - `options`: `sep`, `decimal`, `encoding`, `header`, `names`, `skip_rows`, `sheet` or
-      `day_first`, as for `read_table`.
+    - `options`: those of `read_table` that describe the file, such as `sep` or `day_first`.
     """
     kinds = dict.fromkeys(text, "text") | {column.name: kind_of(column) for column in columns}
     start = 0

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['write_table']
 
-# %% ../../nbs/internals/io/writing.ipynb #3ba65e3f
+# %% ../../nbs/internals/io/writing.ipynb #f916247f
+import csv
 import gzip
 import re
 import sys
@@ -18,33 +19,43 @@ import pandas as pd
 
 from .._files import replacing
 from .formats import require
+from .header import note
 from .reading import FilePath
 
-# %% ../../nbs/internals/io/writing.ipynb #9e88897a
-_FORMULA = re.compile(r"(?![-+][\d.,]*\d([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\n])")
+# %% ../../nbs/internals/io/writing.ipynb #e6e7421c
+_FORMULA = re.compile(r"(?![-+][\d.,]*\d([eE][-+]?\d+)?\Z)(\s*[-+=@]|[\t\r\n])")
 
 
 def _harmless(cell: object) -> object:
-    if not isinstance(cell, str):
-        return cell
-    cell = cell.replace("\r\n", "\n").replace("\r", "\n")  # which is always quoted
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _harmless_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            _harmless(name): cells.astype(object).map(_harmless)
-            if cells.dtype.kind in "OU"
-            else cells
-            for name, cells in frame.items()
-        }
-    )
+def _csv_text(frame: pd.DataFrame, sep: str, header: bool, told: set[str]) -> str:
+    """`frame` with no formula in it. `told` gathers the columns that have had a note."""
+    columns = {}
+    for name, cells in frame.items():
+        changed = [name] if _harmless(name) != name else []
+        if cells.dtype.kind in "OU":
+            cells = cells.astype(object)
+            changed += [cell for cell in cells.unique() if _harmless(cell) is not cell]
+        if changed and name not in told:
+            told.add(name)
+            note(
+                f"In {name!r}, an apostrophe was put before text that a spreadsheet would run as a "
+                f"formula (such as {changed[0]!r}). For the exact text, write a .parquet file."
+            )
+        columns[_harmless(name)] = cells.map(_harmless) if changed else cells
+    safe = pd.DataFrame(columns)
+    options = {"sep": sep, "header": header, "index": False, "lineterminator": "\n"}
+    text = safe.to_csv(**options)
+    # Before 3.13, Python may leave a carriage return unquoted.
+    return safe.to_csv(**options, quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
 
-# %% ../../nbs/internals/io/writing.ipynb #423ae4ec
+# %% ../../nbs/internals/io/writing.ipynb #0f198302
 def _write_csv(frames: Iterable[pd.DataFrame], file: IO[bytes], sep: str = ",") -> None:
-    for i, frame in enumerate(map(_harmless_frame, frames)):
-        file.write(frame.to_csv(sep=sep, header=i == 0, index=False, lineterminator="\n").encode())
+    told: set[str] = set()
+    for i, frame in enumerate(frames):
+        file.write(_csv_text(frame, sep, i == 0, told).encode())
     file.flush()
 
 
@@ -58,7 +69,7 @@ def _write_parquet(frames: Iterator[pd.DataFrame], path: Path) -> None:
         for table in chain([first], tables):
             writer.write_table(table.cast(schema))
 
-# %% ../../nbs/internals/io/writing.ipynb #edab9548
+# %% ../../nbs/internals/io/writing.ipynb #174f4d32
 def write_table(frames: Iterable[pd.DataFrame], path: FilePath) -> None:
     """Write pieces of a table as Parquet (.parquet), text (.csv, .tsv, .gz) or, for "-", output."""
     if str(path) in ("-", "/dev/stdout"):
@@ -69,7 +80,9 @@ def write_table(frames: Iterable[pd.DataFrame], path: FilePath) -> None:
     with replacing(path) as draft:
         if set(endings[-1:]) & {".parquet", ".pq"}:
             _write_parquet(iter(frames), draft)
-        else:
-            opener = gzip.open if endings[-1:] == [".gz"] else open
-            with opener(draft, "wb") as file:
-                _write_csv(frames, cast(IO[bytes], file), "\t" if ".tsv" in endings[-2:] else ",")
+            return
+        with draft.open("wb") as file:
+            # gzip records a name for the unpacked file, which must not be the draft's.
+            packed = gzip.GzipFile(path, "wb", fileobj=file) if endings[-1:] == [".gz"] else file
+            with packed:
+                _write_csv(frames, cast(IO[bytes], packed), "\t" if ".tsv" in endings[-2:] else ",")
