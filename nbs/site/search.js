@@ -16,9 +16,9 @@
     const name = query.includes(".") ? heading : heading.replace(/^\w+\.(?=\w+$)/, "");
     let total = 0;
     for (const word of words) {
-      if (count(name, word)) total += 100;
+      if (record.defines.some((defined) => defined.toLowerCase() === word)) total += 110;
+      else if (count(name, word)) total += 100;
       else if (count(record.summary ?? "", word)) total += 80;
-      else if (record.defines.some((defined) => defined.toLowerCase() === word)) total += 60;
       else if (name.toLowerCase().includes(word)) total += 40;
       else if (count(record.text, word)) total += Math.min(count(record.text, word), 5);
       else if (words.length > 1 && count(record.title, word)) total += 1;
@@ -26,9 +26,11 @@
     }
     if (!record.section && total >= 80 * words.length) total += 50; // a whole page on the subject
     if (words.length > 1 && count(record.text, query)) total += 20;
-    if (record.section === query || record.section === `kddnb ${query}`) total += 1000;
+    if (record.section && !record.title.endsWith(" reference")) return total;
+    // The very name of a page, or of an entry in a reference.
+    if (heading === query || heading === `kddnb ${query}`) total += 1000;
     else if (heading.toLowerCase() === query.toLowerCase()) total += 500;
-    else if (record.section === `Ranker.${query}`) total += 300;
+    else if (heading === `Ranker.${query}`) total += 300;
     return total;
   }
 
