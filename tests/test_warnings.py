@@ -34,7 +34,8 @@ def at_fit(X, y, **options):
 def test_clean_made_up_tables_are_quiet(n_rows, seed):
     customers, purchases = make_customers(n_rows, seed), make_transactions(n_rows, seed)
     assert at_fit(customers.data, customers.target) == []
-    assert at_fit(purchases.data, purchases.target, groups=purchases.groups) == []
+    if n_rows > 400:  # or it has too few frauds, and is rightly warned of that
+        assert at_fit(purchases.data, purchases.target, groups=purchases.groups) == []
 
 
 @pytest.mark.parametrize(
