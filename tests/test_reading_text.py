@@ -177,6 +177,8 @@ FAULTS = {
     text() + LINES[1].rstrip() + ",more\n": "line 42: 8 cells",
     text()[:-12]: "line 41: 5 cells",
     text() + text(): "line 42: the header is repeated",
+    text(quoting=csv.QUOTE_ALL).encode("utf-8-sig") * 2: "line 42: the header is repeated",
+    zipped(a=text())[:-6] + b"\xff\xff\xff\x00\x00\x00": "cut short or damaged",
     text().replace("calls", "bill"): "more than one column called 'bill'",
     text() + '00999,2009-01-01,1,1,"Bern,CH,No\n': "line 42",
     text(date_format="%d/%m/%Y").replace("20/01", "01/20"): "line 4: '01/20/2009' in column",
@@ -286,6 +288,25 @@ def test_prose_that_spans_lines_needs_no_figure_beside_it(read):
 
 def test_naming_the_quote_trusts_it(read):
     assert read(column_file(GOODS), quote='"').item.tolist() == ["Big box,0\n1,lamp,1\n2,TV 32"]
+
+
+@pytest.mark.parametrize(
+    ("content", "sep"),
+    [('n item y\n1  "Big  0\n2  TV"  1\n', " "), ('n,item,y,\n1,"Big,0,\n2,TV",1\n', ",")],
+)
+def test_spare_separators_hide_no_stray_quote(read, content, sep):
+    with pytest.raises(ValueError, match="line 2: a quote is not closed"):
+        read(content, sep=sep)
+
+
+def test_a_named_quote_may_be_padded_but_must_be_closed(read):
+    assert read(column_file(['"a\nb" ', "c"]), quote='"').item.tolist() == ["a\nb", "c"]
+    with pytest.raises(ValueError, match="may.csv is cut short"):
+        read(column_file(["c", '"a'], place=2), quote='"')
+
+
+def test_a_title_may_span_lines(read):
+    assert_clean(read('"Customers\nin May"\n' + text()))
 
 
 def test_a_header_may_span_lines(read):

@@ -6,14 +6,13 @@
 __all__ = ['MAX_PACKING', 'ALWAYS_UNPACKED', 'BLOCK_SIZE', 'naming_damage', 'open_bytes', 'check_unpacked_size', 'find_encoding',
            'open_text', 'check_decoded', 'read_lines', 'check_row', 'Source', 'Delimited']
 
-# %% ../../nbs/internals/io/delimited.ipynb #249bfefa
+# %% ../../nbs/internals/io/delimited.ipynb #d75e463a
 import csv
 import gzip
 import io
 import re
 import zipfile
 import zlib
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, islice, tee
@@ -29,11 +28,11 @@ from ..data.cells import MISSING_WORDS
 from .header import HEAD_ROWS, Layout, Options, find_layout, is_totals, note
 from .spelling import Cells, are_padded_ids, guess_kind, is_figure, tidy
 
-# %% ../../nbs/internals/io/delimited.ipynb #a698ccaf
+# %% ../../nbs/internals/io/delimited.ipynb #d0519fc8
 MAX_PACKING = 250
 ALWAYS_UNPACKED = 256 * 2**20
 # zipfile raises a RuntimeError for a password, or for a method that Python lacks.
-_DAMAGE = (EOFError, RuntimeError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile)
+_DAMAGE = (EOFError, RuntimeError, OSError, zlib.error, zipfile.BadZipFile)
 
 
 @contextmanager
@@ -48,7 +47,7 @@ def naming_damage(path: Path, errors: Any = _DAMAGE) -> Iterator[None]:
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     """The contents of a plain, gzipped or zipped file."""
-    with naming_damage(path), path.open("rb") as file:
+    with path.open("rb") as file, naming_damage(path):
         if file.peek().startswith(b"\x1f\x8b"):
             yield io.BufferedReader(gzip.GzipFile(fileobj=file))
         elif file.peek().startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -121,14 +120,15 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
             first += len(lines)
             yield from lines
 
-# %% ../../nbs/internals/io/delimited.ipynb #2941ce40
+# %% ../../nbs/internals/io/delimited.ipynb #d7ab885c
 def check_row(cells: Sequence[str], layout: Layout, place: str) -> None:
     """Refuse a row that does not fit the table's columns, or that repeats its header."""
     width = len(layout.names)
     if len(cells) < width or any(cell.strip() for cell in cells[width:]):
         fault = f"{len(cells)} cells, where the table has {width} columns"
         raise ValueError(f"{place}: {fault}. Mend it, or pass `sep=`, `quote=` or `skip_rows=`.")
-    if layout.header and width > 1 and [tidy(c) for c in cells[:width]] == layout.header[:width]:
+    bare = [tidy(cell).strip('\ufeff"') for cell in cells[:width]]  # a second file has its own BOM
+    if layout.header and width > 1 and bare == layout.header[:width]:
         raise ValueError(f"{place}: the header is repeated among the rows. Remove it.")
 
 
@@ -199,7 +199,7 @@ def _respell_escapes(line: str, sep: str) -> str:
     known = {mark: "\\" + mark for mark in sep + "\\\"'\r\n"} | (_ESCAPES if sep == "\t" else {})
     return re.sub(r"(?s)\\(.)", lambda match: known.get(match[1], "\\" + match[0]), line)
 
-# %% ../../nbs/internals/io/delimited.ipynb #1e05b46e
+# %% ../../nbs/internals/io/delimited.ipynb #8a00268d
 def _hides_rows(cells: list[str], sep: str, record: str) -> bool:
     """Whether most lines of a `record` that spans several would be rows if quotes meant nothing."""
     figures = [j for j, cell in enumerate(cells) if is_figure(cell.strip())]
@@ -208,14 +208,15 @@ def _hides_rows(cells: list[str], sep: str, record: str) -> bool:
     if not figures and is_prose and record.count(sep) > record.count(", "):
         return False
     text = sep.join(cell if cell in spanning else cell.replace(sep, "") for cell in cells)
-    rows = [list(map(str.strip, line.split(sep))) for line in re.findall("[^\r\n]+", text)]
+    lines = re.findall("[^\r\n]+", text)
+    rows = [[cell.strip() for cell in line.split(None if sep == " " else sep)] for line in lines]
     alike = 0
-    for row in (row for row in rows if len(row) == len(cells)):
+    for row in (row for row in rows if len(row) >= len(cells) and not any(row[len(cells) :])):
         fitting = sum(is_figure(row[j]) or row[j].lower() in MISSING_WORDS for j in figures)
         alike += not figures or fitting > len(figures) / 2
     return alike > len(rows) / 2
 
-# %% ../../nbs/internals/io/delimited.ipynb #4f845429
+# %% ../../nbs/internals/io/delimited.ipynb #fdb9c107
 BLOCK_SIZE = 2**22
 _GAPS = ["", "\\N", "?", "NA", "N/A", "NaN", "nan", "NULL", "null"]  # in text, only the first two
 # Since 3.1, pandas always rounds floats correctly.
@@ -225,11 +226,11 @@ _EXACT = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
 def _decimal_mark(rows: list[list[str]]) -> str | None:
     """The decimal mark that most columns of `rows` give evidence for."""
-    votes: Counter[str] = Counter()
+    votes = []
     for column in islice((c for c in zip(*rows) if {".", ","} & set("".join(c))), 100):
         if guess_kind(cells := Cells(pd.Series(column, dtype=object))) == "number":
-            votes.update(cells.evidence())
-    return max(".,", key=votes.__getitem__) if votes else None
+            votes += cells.evidence()
+    return max(".,", key=votes.count) if votes else None
 
 
 def _is_exact(column: pd.Series) -> bool:
@@ -263,7 +264,8 @@ class Delimited(Source):
         """The columns `names`, a block at a time, indexed by line. Those in `text` stay text."""
         self.text.update(text)
         for block in self._blocks():
-            frame = self._parse(block, set(names))
+            with naming_damage(self.path, pd.errors.ParserError):
+                frame = self._parse(block, set(names))
             if strays := {n for n, c in frame.items() if n not in self.text and not _is_exact(c)}:
                 self.text |= strays
                 again = self._parse(block, strays)
@@ -300,12 +302,13 @@ class Delimited(Source):
     def _join(self, line: int, record: str, rest: Iterator[str]) -> tuple[str, list[str]]:
         """The whole of a record that goes on past its first line, and its cells."""
         rest, copy = tee(rest)
-        reader = csv.reader(chain([record], rest, "\n"), self._csv, strict=True)
+        reader = csv.reader(chain([record], rest, "\n"), self._csv, strict=not self.options.quote)
         with suppress(csv.Error):
             cells = next(reader)
             record += "".join(islice(copy, reader.line_num - 1))
-            is_doubted = not self.options.quote and self.dialect["quotechar"] in record
-            if not (is_doubted and _hides_rows(cells, self.sep, record)):
+            is_title = len(cells) == 1 and self.sep != _NO_MARK
+            is_trusted = self.options.quote or is_title or self.dialect["quotechar"] not in record
+            if is_trusted or not _hides_rows(cells, self.sep, record):
                 return record, cells
         raise ValueError(
             f"{self.path}, line {line}: a quote is not closed on its line, and would swallow the "

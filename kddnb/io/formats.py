@@ -27,8 +27,9 @@ from .delimited import Source, check_row, check_unpacked_size, naming_damage, re
 from .header import HEAD_ROWS, Layout, Options, find_layout, match_names, note
 from .spelling import is_figure, tidy
 
-# %% ../../nbs/internals/io/formats.ipynb #cd4022c1
+# %% ../../nbs/internals/io/formats.ipynb #c94b8e0d
 _Rows = Iterator[tuple[int, list[Any]]]
+_MAX_ROW = 2**20  # of a sheet
 
 
 def require(module: str, extra: str) -> Any:
@@ -49,10 +50,7 @@ class _RowByRow(Source):
         while batch := dict(islice(rows, 1 + 2**20 // len(columns))):
             yield pd.DataFrame(list(batch.values()), list(batch), columns, dtype=object)[names]
 
-# %% ../../nbs/internals/io/formats.ipynb #b6e8a1b9
-_MAX_ROW = 2**20
-
-
+# %% ../../nbs/internals/io/formats.ipynb #9b55c4f9
 class _Strict(zipfile.ZipFile):
     def open(self, *args: Any, **kwargs: Any) -> IO[bytes]:
         usual = rb"schemas.openxmlformats.org/\1/2006"
@@ -110,7 +108,7 @@ def _merged_regions(reader: Any, title: str, path: Path) -> dict[int, list[Any]]
         raise ValueError(f"{place} has no saved value. Recalculate the workbook, and save it.")
     return regions
 
-# %% ../../nbs/internals/io/formats.ipynb #42e966ac
+# %% ../../nbs/internals/io/formats.ipynb #47dd40a9
 def _likeliest_sheet(sheets: list[Any], options: Options, path: Path) -> str:
     heads = {}
     for sheet in [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets:
@@ -154,8 +152,7 @@ class Workbook(_RowByRow):
         if str(chosen) not in known:
             raise ValueError(f"{path} has no sheet {chosen!r}, only {reader.wb.sheetnames}.")
         self._sheet = known[str(chosen)]
-        self.title = self._sheet.title
-        self._regions = _merged_regions(reader, self.title, path)
+        self._regions = _merged_regions(reader, self._sheet.title, path)
         rows = (row for row in _sheet_rows(self._sheet, path) if row[0] > (options.skip_rows or 0))
         head = list(islice(rows, HEAD_ROWS))
         width = max((len(row) for _, row in head), default=0)
@@ -177,7 +174,7 @@ class Workbook(_RowByRow):
                 row[j] = value if line <= last else row[j]
             yield line, row
 
-# %% ../../nbs/internals/io/formats.ipynb #4cd2a0be
+# %% ../../nbs/internals/io/formats.ipynb #b746d949
 _QUOTED = r"""(?:'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")"""
 _TYPE = r"\{.*\}|(?:numeric|real|integer|string|date)\b"
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*({_TYPE})(.*)", re.I)
@@ -237,7 +234,8 @@ class Arff(_RowByRow):
 
     def rows(self) -> _Rows:
         for number, line in dropwhile(lambda pair: pair[0] < self.layout.start, self._lines()):
-            place, tokens = f"{self.path}, line {number}", _tokens(line)
+            place = f"{self.path}, line {number}"
+            tokens = _tokens(line)
             weight = tokens.pop().strip("{ }") if tokens and tokens[-1][0] == "{" else "1"
             if line[0] == "{" and len(tokens) % 2 == 0:
                 given = dict(zip(tokens[::2], tokens[1::2]))

@@ -50,7 +50,7 @@ def note(message: str) -> None:
     """Tell the user of something that was done to their file."""
     warnings.warn(message, DataWarning, stacklevel=2)
 
-# %% ../../nbs/internals/io/header.ipynb #84bdc351
+# %% ../../nbs/internals/io/header.ipynb #5b626be8
 class _Head:
     """The first rows of a table, seen by column."""
 
@@ -65,9 +65,6 @@ class _Head:
         # Where two files were joined the header comes twice, and is still the header.
         counted = set(map(tuple, body)) if self.numeric else body
         self.counts = [Counter(cells) for cells in zip(*counted)]
-
-    def is_full(self, row: list[str]) -> bool:
-        return sum(map(bool, row)) > self.used / 2
 
     def words(self, row: list[str]) -> int:
         """How many numeric columns have a name-like word in this row."""
@@ -95,7 +92,7 @@ class _Head:
         dashes = sum(row[j] == "-" and self.counts[j]["-"] == 1 for j in self.numeric)
         return self.words(row) + dashes >= max(2, len(self.numeric) / 2)
 
-# %% ../../nbs/internals/io/header.ipynb #1a7519bc
+# %% ../../nbs/internals/io/header.ipynb #f16a1e47
 def _header_index(rows: list[Row], head: _Head, options: Options) -> int | None:
     expected = options.sought()
     top = [{cell.casefold() for cell in row if cell} for _, row in rows[:TITLE_ROWS]]
@@ -106,7 +103,7 @@ def _header_index(rows: list[Row], head: _Head, options: Options) -> int | None:
 
     candidates: list[int] = []
     for i, (_, row) in enumerate(rows[: TITLE_ROWS if options.skip_rows is None else 1]):
-        if options.skip_rows is None and not head.is_full(row):
+        if options.skip_rows is None and sum(map(bool, row)) <= head.used / 2:
             continue
         unique = [cell for count, cell in zip(head.counts, row) if count[cell] <= 1]
         asked_for = not candidates and any(cell.casefold() in expected for cell in unique)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FilePath', 'MAX_CELLS', 'kind_of', 'TableFile', 'check_columns', 'read_table', 'read_chunks', 'read_labels']
 
-# %% ../../nbs/internals/io/reading.ipynb #59af623f
+# %% ../../nbs/internals/io/reading.ipynb #99e71658
 import os
 import re
 import warnings
@@ -16,7 +16,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..data.cells import level_value, to_dates
@@ -51,14 +50,14 @@ def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet
     is_arff = opening.lstrip().lower().startswith("@relation")
     return (Arff if is_arff else Delimited)(path, encoding, options)
 
-# %% ../../nbs/internals/io/reading.ipynb #92bd6cb6
+# %% ../../nbs/internals/io/reading.ipynb #cdb8f947
 def kind_of(column: Column) -> str:
     """How a file's cells are to be converted for a model's `column`."""
     if column.kind in ("number", "date"):
         return column.kind
     if column.levels and all(level_value(level) is not None for level in column.levels):
         return "number code"
-    if column.levels and not np.isnan(to_dates(column.levels[:1000])).any():
+    if column.levels and not pd.isna(to_dates(column.levels[:1000])).any():
         return "date code"
     return "text"
 

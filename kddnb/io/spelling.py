@@ -92,8 +92,9 @@ def is_figure(text: str) -> bool:
     number = read_number(text, ".") or read_number(text, ",")
     return bool(number or read_date(text, True) or read_date(text, False))
 
-# %% ../../nbs/internals/io/spelling.ipynb #5a6cbca4
+# %% ../../nbs/internals/io/spelling.ipynb #4858374a
 _READERS: dict[str, Any] = {"number": (read_number, ".,"), "date": (read_date, (True, False))}
+_ASK = {"number": '`decimal="."` or `decimal=","`', "date": "`day_first=True` or `day_first=False`"}
 
 
 def tidy(text: str) -> str:
@@ -161,18 +162,17 @@ def guess_kind(cells: Cells, strictly: bool = False) -> str:
             cells.readings.clear()
     return "text"
 
-# %% ../../nbs/internals/io/spelling.ipynb #a9564169
+# %% ../../nbs/internals/io/spelling.ipynb #a3522745
 def _text(texts: Any) -> pd.Series:
     return pd.Series([text or np.nan for text in texts], dtype=object).infer_objects()
 
 
 def _numbers(spelt: Array, complete: bool) -> pd.Series:
     values = np.array([np.nan if text is None else float(text) for text in spelt])
-    if not all(text is None or text.lstrip("-").isdigit() for text in spelt):
-        return pd.Series(values)
-    if complete and (np.abs(values) < 2**63).all():
+    whole = all(text is None or text.lstrip("-").isdigit() for text in spelt)
+    if whole and complete and (np.abs(values) < 2**63).all():
         return pd.Series([level_value(text) for text in spelt], dtype=np.int64)
-    return _text(spelt) if (np.abs(values) >= 2**53).any() else pd.Series(values)
+    return _text(spelt) if whole and (np.abs(values) >= 2**53).any() else pd.Series(values)
 
 
 def _dates(spelt: Array) -> pd.Series:
@@ -189,10 +189,7 @@ def _plain(cells: Cells) -> pd.Series:
         return cells.spread(_text(cells.texts))
     return cells.spread(pd.Series(truths, dtype=float if (cells.positions < 0).any() else bool))
 
-# %% ../../nbs/internals/io/spelling.ipynb #6b43d6ab
-_ASK = {"number": '`decimal="."` or `decimal=","`', "date": "`day_first=True` or `day_first=False`"}
-
-
+# %% ../../nbs/internals/io/spelling.ipynb #87aca82b
 @dataclass
 class Converter:
     """Turns one file's text columns into values. Its dictionaries map a kind to a convention."""
@@ -206,8 +203,13 @@ class Converter:
     def __call__(self, frame: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
         """`frame`, whose index is its line numbers, with every text column converted."""
         columns = []
-        for name in (n for n, dtype in frame.dtypes.items() if _is_raw(dtype, kinds.get(n))):
-            cells, known = Cells(frame[name]), kinds.get(name)
+        for name, dtype in frame.dtypes.items():
+            known = kinds.get(name)
+            is_parsed = isinstance(dtype, np.dtype) and dtype.kind != "O"
+            stays = is_parsed or (dtype.name == "category" and known is None)
+            if stays and known in (None, "number", "date"):
+                continue
+            cells = Cells(frame[name])
             if known is None or known == "code":
                 kind = guess_kind(cells, strictly=known == "code")
             elif (kind := known.removesuffix(" code")) != "text":
@@ -244,10 +246,3 @@ class Converter:
             self._chosen[cells.name] = way
             return cells.readings[way]
         raise ValueError(f"{self.place} {fault} {_ASK[kind]}.")
-
-
-def _is_raw(dtype: Any, known: str | None) -> bool:
-    if isinstance(dtype, pd.CategoricalDtype) and known is None:
-        return False
-    is_parsed = known in (None, "number", "date") and isinstance(dtype, np.dtype)
-    return dtype.kind == "O" or not is_parsed
