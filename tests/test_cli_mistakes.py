@@ -124,3 +124,12 @@ def test_sampling_weights_add_no_evidence():
     assert "--sampling-weight" in run(f"{line} --weight w").stderr
     run(f"{line} --sampling-weight w")
     assert load("w.json").rank(MAY).equals(load("m.json").rank(MAY))
+
+
+def test_the_weights_of_an_arff_file_are_weights_and_no_feature():
+    rows = [f"{n},{'yes' if n % 3 else 'no'}" + (",{2}" if n < 10 else "") for n in range(60)]
+    head = ["@relation r", "@attribute x numeric", "@attribute y {no,yes}", "@data"]
+    Path("weighted.arff").write_text("\n".join([*head, *rows]))
+    run("fit weighted.arff --target y --model arff.json")
+    ranker = load("arff.json")
+    assert list(ranker.feature_names_in_) == ["x"] and ranker.segments_["rows"].sum() == 70

@@ -66,7 +66,7 @@ def as_classes(labels: pd.Series, classes: Sequence[Any]) -> pd.Series:
         )
     return labels.map(found)
 
-# %% ../../nbs/internals/cli/problems.ipynb #af2939e9
+# %% ../../nbs/internals/cli/problems.ipynb #dc256409
 @dataclass(frozen=True)
 class Roles:
     """The flags of `role_options`."""
@@ -97,7 +97,7 @@ class Roles:
         own: dict[str, Any] = {}
         for key in ("target", "id", "time", "weight", "sampling_weight"):
             own[key] = getattr(self, key) and file.spelling(getattr(self, key))
-        own["weight"] = own["weight"] or own["sampling_weight"]
+        own["weight"] = own["weight"] or own["sampling_weight"] or file.source.weight
         for key in ("group", "drop", "categorical"):
             own[key] = list(map(file.spelling, split_columns(getattr(self, key), file.names)))
         others = [own["id"], own["time"], own["weight"], *own["group"]]
