@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from kddnb.io.reading import TableFile
     from kddnb.ranker.model.model import Model
 
-# %% ../../nbs/internals/cli/score.ipynb #c289ba02
+# %% ../../nbs/internals/cli/score.ipynb #0a583223
 def _pieces(
     model: "Model", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
@@ -49,7 +49,8 @@ def _pieces(
     from kddnb.ranker.deploy.cluster import scored_on_cluster
     from kddnb.ranker.deploy.scoring import open_like, recall, scored, watching_drift
 
-    id_, keep, n_reasons = flags["id_"], flags["keep"], flags["reasons"]
+    id_, keep = flags["id_"], flags["keep"]
+    why = flags["reasons"], flags["direction"]
     name = id_ or recall(model, "id", str)
     typed = [*keep, *split_columns(keep), *filter(None, [name])]
     file, options = open_like(model, table, replace(options, typed=typed))
@@ -61,9 +62,9 @@ def _pieces(
     copy = list(dict.fromkeys([*filter(None, [name]), *keep]))
     options = replace(options, expected=[*options.expected, *copy])  # for a folder's other files
     if client is None:
-        parts = scored(model, file, copy, n_reasons)
+        parts = scored(model, file, copy, *why)
     elif isinstance(file.source, Parquet):
-        parts = scored_on_cluster(client, model, table, options, copy, n_reasons)
+        parts = scored_on_cluster(client, model, table, options, copy, *why)
     else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
     return _counted(watching_drift(model, parts), file, numbered=name is None)
@@ -89,7 +90,7 @@ def _counted(
         raise ValueError(f"{file.path} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/internals/cli/score.ipynb #102e94bc
+# %% ../../nbs/internals/cli/score.ipynb #7a34b160
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
@@ -104,6 +105,12 @@ def _counted(
     default=0,
     metavar="N",
     help="Add each row's N strongest reasons.",
+)
+@click.option(
+    "--direction",
+    type=click.Choice(["both", "up", "down"]),
+    default="both",
+    help="'up': only reasons that raise the score, each with a code.  [default: both]",
 )
 @click.option("--id", "id_", metavar="COLUMN", help="Names each row.  [default: as in fit]")
 @click.option("--no-rank", is_flag=True, help="Scores only: one pass, and no temporary files.")
@@ -120,6 +127,8 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     top, address = flags["top"], flags["scheduler"]
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
+    if flags["direction"] != "both" and not flags["reasons"]:
+        raise click.UsageError("--direction chooses among reasons, so it needs --reasons N.")
     with importing():
         from kddnb._runtime import using_threads
         from kddnb.io.writing import write_table

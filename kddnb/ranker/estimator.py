@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #6d8b174d
+# %% ../../nbs/ranker/01_ranker.ipynb #feeb26ed
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -24,7 +24,7 @@ from .deploy.sql import model_sql
 from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
 from .explain.effects import Term, Terms, effect_frame
 from .explain.formulas import long_formula, short_formulas
-from .explain.reasons import contributions, model_reasons
+from .explain.reasons import DIRECTIONS, contributions, model_reasons, reason_codes
 from .explain.summaries import card_outline, importances, model_html, segment_table
 from .fit.fitting import PRESETS, fit_model
 from .model.model import Model
@@ -35,7 +35,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #075c880f
+# %% ../../nbs/ranker/01_ranker.ipynb #3a41feed
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -193,11 +193,13 @@ class Ranker(TableClassifier):
         """
         return contributions(self._model, self._model.frame(X))
 
-    def reasons(self, X: Any, n: int = 3) -> pd.DataFrame:
+    def reasons(self, X: Any, n: int = 3, direction: str = "both") -> pd.DataFrame:
         """Each row's largest contributions in words, as `reason_1`, `reason_2` and so on.
 
         - `X`: the rows to explain.
         - `n`: the number of reasons, at most 100. Where a row has fewer, the rest are empty.
+        - `direction`: "up" lists only what raises the score (adverse reasons), and "down" only
+          what lowers it. Both add `code_1`, `code_2` and so on, from `reason_codes_`.
 
         A level or a gap that training never saw is said to be so. It scores as the average row,
         or in a category of over 32 levels as the training rows whose level occurred only once.
@@ -205,7 +207,13 @@ class Ranker(TableClassifier):
         check_count("The number of reasons", n)
         if n > 100:
             raise ValueError(f"The number of reasons must be at most 100, not {n}.")
-        return model_reasons(self._model, self._model.frame(X), n)
+        check_choice("direction", direction, tuple(DIRECTIONS))
+        return model_reasons(self._model, self._model.frame(X), n, direction)
+
+    @property
+    def reason_codes_(self) -> pd.Series:
+        """Each possible reason's code. It depends on the column's name alone, so refits keep it."""
+        return reason_codes(self._model)
 
     def drift(self, X: Any) -> pd.DataFrame:
         """How far each of the 200 most important columns has moved from training.

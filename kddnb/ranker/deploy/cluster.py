@@ -67,13 +67,19 @@ def on_cluster(address: str) -> Iterator[Any]:
         except (distributed.KilledWorker, CancelledError) as error:
             raise OSError(f"The cluster at {address} could not finish: {error}") from error
 
-# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #b840b693
+# %% ../../../nbs/ranker/deploy/06_clusters.ipynb #6c4e6299
 def _score_part(
-    model: Model, folder: Path, options: Options, copy: Sequence[str], n_reasons: int
+    model: Model,
+    folder: Path,
+    options: Options,
+    copy: Sequence[str],
+    n_reasons: int,
+    direction: str,
 ) -> tuple[list[Part], list[str]]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        pieces = list(scored(model, open_like(model, folder, options)[0], copy, n_reasons))
+        file, _ = open_like(model, folder, options)
+        pieces = list(scored(model, file, copy, n_reasons, direction))
     return pieces, [str(w.message) for w in caught if w.category is DataWarning]
 
 
@@ -84,6 +90,7 @@ def scored_on_cluster(
     options: Options,
     copy: Sequence[str] = (),
     n_reasons: int = 0,
+    direction: str = "both",
 ) -> Iterator[Part]:
     """The pieces that `scored` gives for a folder of Parquet files, in the same order."""
     folder = Path(path).resolve()
@@ -93,7 +100,7 @@ def scored_on_cluster(
     while waiting or running:
         while waiting and len(running) < ahead:
             part = replace(options, part=waiting.popleft())
-            task = partial(_score_part, model, folder, part, copy, n_reasons)
+            task = partial(_score_part, model, folder, part, copy, n_reasons, direction)
             running.append(client.submit(task, pure=False))
         pieces, messages = running.popleft().result()
         for message in messages:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Part', 'remember', 'recall', 'model_kinds', 'open_like', 'output_names', 'scored', 'watching_drift']
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #05d32e2d
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #50b54f91
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from ...io.header import Options, note
 from ...io.reading import FilePath, TableFile, kind_of
 from .lookalikes import note_respelt_levels
 from ..explain.drift import warn_of_drift
-from ..explain.reasons import model_reasons
+from ..explain.reasons import model_reasons, reason_names
 from ..model.model import Model
 
 # %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #12c220b7
@@ -91,15 +91,19 @@ def _first_unreadable(model: Model, X: pd.DataFrame, place: str) -> str:
 
     return fault(bisect_left(range(len(X) - 1), True, key=lambda last: bool(fault(last))))
 
-# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #24cca50d
+# %% ../../../nbs/ranker/deploy/04_scoring_files.ipynb #87cd70c6
 Part = tuple[pd.DataFrame, Array]  # scores, and the tally of their rows
 
 
 def scored(
-    model: Model, file: TableFile, copy: Sequence[str] = (), n_reasons: int = 0
+    model: Model,
+    file: TableFile,
+    copy: Sequence[str] = (),
+    n_reasons: int = 0,
+    direction: str = "both",
 ) -> Iterator[Part]:
     """The columns in `copy`, the `score` and any reasons, a block of `file` at a time."""
-    why = [f"reason_{n + 1}" for n in range(n_reasons)]
+    why = reason_names(n_reasons, direction)
     renamed = output_names(copy, ["row", "score", "rank", "decile", *why])
     for X, copied in file.chunks(model_kinds(model), copy):
         try:
@@ -109,7 +113,7 @@ def scored(
         note_respelt_levels(model.scoring_columns, X)
         piece = copied.rename(columns=renamed).assign(score=scores)
         if why:
-            piece = piece.assign(**model_reasons(model, X, n_reasons))
+            piece = piece.assign(**model_reasons(model, X, n_reasons, direction))
         yield piece, tally
 
 
