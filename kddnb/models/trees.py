@@ -31,10 +31,17 @@ def _worth(a: float, b: float, rules: Rules) -> float:
         return -2 * np.sqrt(a * b) if min(a, b) > rules.min_weight else 0.0
     return a * a / (b + rules.penalty)
 
-# %% ../../nbs/internals/models/trees.ipynb #fec41470
+# %% ../../nbs/internals/models/trees.ipynb #b12eb661
 @kernel
 def _best_cut(
-    sums: Array, offsets: Array, ordered: Array, columns: Array, A: float, B: float, rules: Rules
+    sums: Array,
+    offsets: Array,
+    ordered: Array,
+    columns: Array,
+    A: float,
+    B: float,
+    rules: Rules,
+    signs: Array,
 ) -> tuple[float, int, int, int, float, float]:
     """The gain, column and bin, whether missing goes left, and the pair on the left."""
     parent = _worth(A, B, rules)
@@ -58,7 +65,7 @@ def _best_cut(
                 a += bins[cut, 0]
                 b += bins[cut, 1]
                 worth = _worth(a, b, rules) + _worth(A - a, B - b, rules)
-                if worth > most:
+                if worth > most and (cut == 0 or signs[j] * (a * B - A * b) <= 0):
                     weight = a + b if rules.adaboost else b
                     total = A + B if rules.adaboost else B
                     side = missing_left if has_missing else int(2 * weight > total + margin)
@@ -99,7 +106,7 @@ def _subtract(whole: Array, part: Array) -> None:
         whole[b, 0] -= part[b, 0]
         whole[b, 1] -= part[b, 1]
 
-# %% ../../nbs/internals/models/trees.ipynb #decaa5a9
+# %% ../../nbs/internals/models/trees.ipynb #5c8c6549
 @kernel
 def grow_tree(
     layout: Layout,
@@ -109,8 +116,13 @@ def grow_tree(
     rows: Array,
     pairs: Array,
     rules: Rules,
+    signs: Array | None = None,
 ) -> tuple[Array, Array]:
-    """A tree over `columns`, and each node's pair. `rows` (uint32) is reordered in place."""
+    """A tree over `columns`, and each node's pair. `rows` (uint32) is reordered in place.
+
+    Where a column's sign is 1, a split's right side must have the larger step; where -1, its left.
+    """
+    ways = np.zeros(len(ordered), np.int8) if signs is None else signs
     size = 2 * rules.max_leaves - 1
     nodes = np.zeros((size, 4), np.int32)
     totals = np.zeros((size, 2))
@@ -129,7 +141,7 @@ def grow_tree(
     while n_nodes < size:
         for new in range(max(n_nodes - 2, 0), n_nodes):
             A, B = totals[new, 0], totals[new, 1]
-            found = _best_cut(sums[slots[new]], layout.offsets, ordered, columns, A, B, rules)
+            found = _best_cut(sums[slots[new]], layout.offsets, ordered, columns, A, B, rules, ways)
             gains[new], nodes[new, COLUMN], nodes[new, CUT], nodes[new, MISSING_LEFT] = found[:4]
             lefts[new, 0], lefts[new, 1] = found[4:]
         node = 0

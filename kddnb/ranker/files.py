@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['save', 'load']
 
-# %% ../../nbs/ranker/02_model_files.ipynb #ef96dab4
+# %% ../../nbs/ranker/02_model_files.ipynb #34934438
 import os
 from numbers import Integral
 
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.tables import by_column
 from .estimator import Ranker
 from .fit.fitting import PRESETS
 from .model.format import model_from_json, opened, require, write_model
 
-# %% ../../nbs/ranker/02_model_files.ipynb #0f6ca1d3
+# %% ../../nbs/ranker/02_model_files.ipynb #28b07016
 def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
     """Write a fitted `Ranker` to a file. If that fails or is interrupted, an old file stays whole.
 
@@ -29,6 +30,8 @@ def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
     for name in ("cv", "random_state"):
         if not isinstance(settings[name], Integral | None):
             settings[name] = Ranker().get_params()[name]
+    for name in ("monotone", "special"):  # JSON's keys are text, so a position becomes a name
+        settings[name] = by_column(settings[name], ranker.model_.inputs, name)
     write_model(ranker.model_, settings, path)
 
 # %% ../../nbs/ranker/02_model_files.ipynb #42235628

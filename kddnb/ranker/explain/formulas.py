@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['short_formulas', 'key_cells', 'long_formula']
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #0dea054e
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #c9030150
 from itertools import product
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..._runtime import Array
 from ...data.columns import Column
-from .effects import Terms
+from .effects import Term, Terms, tabulate
 from ..model.profile import mean_weights
 from ..model.scorecard import segment_bins
 from ..model.views import LOOKUPS, View
@@ -74,7 +74,19 @@ def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, 
             cases.append((first, words))
     return cases
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #1dcc8537
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #c3dd1762
+def _with_special(terms: Terms, term: Term, factor: float) -> list[tuple[str, float]]:
+    """The lines of a number whose special codes have a view of their own: one line for any cell."""
+    (axis,), values = tabulate(terms, term, None)
+    assert axis.edges is not None
+    n_ranges = len(axis.edges) + 1
+    ranges = View("value", (term[0].column,), n_ranges + 1, axis.edges)
+    cases = [ranges.describe(terms.columns, row) for row in np.eye(n_ranges + 1, dtype=bool)[1:]]
+    cases = [f"{case}, not special" for case in cases]
+    cases += [f"{axis.name} is {terms.column(term[0]).show(c)}" for c in axis.probes[n_ranges:-1]]
+    return list(zip([*cases, f"{axis.name} is missing"], factor * values))
+
+
 def long_formula(terms: Terms, segment: int) -> pd.DataFrame:
     """Lines of `term`, `when` and `log_odds`. A row's log-odds are the sum of those it meets."""
     card = terms.card
@@ -85,6 +97,10 @@ def long_formula(terms: Terms, segment: int) -> pd.DataFrame:
     lines = [("(intercept)", "always", card.segments.values[leaf])]
     for term, effects in terms.effects.items():
         name = terms.name(term)
+        if len(term) == 1 and any(view.kind == "special" for view in terms.views(term[0])):
+            factor = card.weights[leaf, effects[0]] / mean_weights(card)[effects[0]]
+            lines += [(name, *line) for line in _with_special(terms, term, factor)]
+            continue
         for e in effects:
             effect = card.effects[e]
             table = card.weights[leaf, e] * effect.table[np.ix_(*effect.merges)]

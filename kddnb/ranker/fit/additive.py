@@ -17,7 +17,7 @@ from ...features.histograms import add_pair
 from .loss import gradient, log_loss_sum
 from .tuning import TUNING
 
-# %% ../../../nbs/ranker/fit/05_additive.ipynb #8f566300
+# %% ../../../nbs/ranker/fit/05_additive.ipynb #59d29b17
 _TIE = 1 + 1e-9  # a gain must be this many times another to beat it, so the first of equals wins
 
 
@@ -31,7 +31,7 @@ def _gain(e: float, h: float, H: float) -> float:
 
 @kernel
 def _best_run(
-    sums: Array, G: float, H: float, rising: bool, spikes: float
+    sums: Array, G: float, H: float, sign: int, spikes: float
 ) -> tuple[float, int, int, int, int]:
     """The gain, and the box as two ranges. A single bin's gain counts `spikes` times."""
     best = (0.0, 0, 0, 0, 1)
@@ -42,8 +42,10 @@ def _best_run(
         g += sums[x, 0]
         h += sums[x, 1]
         e = g - h * G / H
-        with_missing = 0.0 if rising and e > 0 else _gain(e, h, H)
-        without = 0.0 if rising or missing_h == 0 else _gain(e - missing_e, h - missing_h, H)
+        with_missing = 0.0 if x > 0 and sign * e > 0 else _gain(e, h, H)
+        e_present = e - missing_e
+        allowed = missing_h > 0 and sign * e_present <= 0
+        without = _gain(e_present, h - missing_h, H) if allowed else 0.0
         alone = spikes * _gain(sums[x, 0] - sums[x, 1] * G / H, sums[x, 1], H)
         gain = max(with_missing, without, alone)
         if gain > best[0] * _TIE:
@@ -56,10 +58,10 @@ def _best_run(
             best = (gain, start, x + 1, 0, 1)
     return best
 
-# %% ../../../nbs/ranker/fit/05_additive.ipynb #7640bc17
+# %% ../../../nbs/ranker/fit/05_additive.ipynb #b61d0291
 @kernel
 def _best_corner(
-    sums: Array, ny: int, G: float, H: float, rising: Array
+    sums: Array, ny: int, G: float, H: float, signs: Array
 ) -> tuple[float, int, int, int, int]:
     nx = len(sums) // ny
     ridge = TUNING.ridge
@@ -91,8 +93,9 @@ def _best_corner(
                     continue  # no better, which we can tell without dividing
                 high_x = corner >= 2
                 high_y = corner % 2 == 1
-                falls = (rising[0] and (e > 0) != high_x) or (rising[1] and (e > 0) != high_y)
-                if not falls and _gain(e, h, H) > 0:
+                wrong_x = x > 1 and signs[0] * (e if high_x else -e) < 0
+                wrong_y = y > 0 and signs[1] * (e if high_y else -e) < 0
+                if not (wrong_x or wrong_y) and _gain(e, h, H) > 0:
                     x0, x1 = (x, nx) if high_x else (0, x)
                     y0, y1 = (y + 1, ny) if high_y else (0, y + 1)
                     best = (_gain(e, h, H), x0, x1, y0, y1)
@@ -138,7 +141,7 @@ def _ramp(sums: Array, shape: Array) -> tuple[float, float]:
     gain = TUNING.ramp_bonus * e * e / spread if enough else 0.0
     return gain, e / spread
 
-# %% ../../../nbs/ranker/fit/05_additive.ipynb #cfed874b
+# %% ../../../nbs/ranker/fit/05_additive.ipynb #a2c52710
 class Grids(NamedTuple):
     """The effects to be fitted. Each gives every row a cell in a small table."""
 
@@ -147,7 +150,7 @@ class Grids(NamedTuple):
     places: Array  # (effects, 2, 256), uint16: in a pair, the two bins' places add up to the cell
     widths: Array  # per effect: 1, or the number of bins of its second view
     offsets: Array  # effect t owns tables[offsets[t]:offsets[t + 1]]
-    rising: Array  # (effects, 2): whether it must rise along each view
+    rising: Array  # (effects, 2): 1 if it must rise along a view, -1 if it must fall, else 0
     spikes: Array  # per effect: the factor on the gain of a single bin
     ramps: Array  # per effect: whether it may step along a ramp
 
@@ -188,7 +191,7 @@ def _visit(sums: Array, grids: Grids, t: int, bar: float, rate: float) -> tuple[
         box = best_box(sums, ny, grids.rising[t], grids.spikes[t])
         step[0] = 0.0
         ramp_gain, slope = _ramp(sums, step) if grids.ramps[t] else (0.0, 0.0)
-        by_ramp = ramp_gain > box[0] and not (grids.rising[t, 0] and slope < 0)
+        by_ramp = ramp_gain > box[0] and grids.rising[t, 0] * slope >= 0
         gain = ramp_gain if by_ramp else box[0]
         if gain <= bar:
             break

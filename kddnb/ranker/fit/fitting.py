@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Recipe', 'group_discount', 'fit_scorecard', 'fit_model']
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #f0af9152
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #40899736
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +21,12 @@ from ...data.folds import Folds, Sample, deal
 from ...metrics.auc import auc
 from ...models.trees import COLUMN, CUT, LEFT
 from .additive import add_effects, cell_sums, fit_additive, fit_pilot
+from kddnb.ranker.fit.constraints import (
+    Constraints,
+    part_gaps_from_codes,
+    read_constraints,
+    without_codes,
+)
 from .forest import fit_forest
 from .loss import gradients
 from kddnb.ranker.fit.pairs import (
@@ -68,7 +74,7 @@ def group_discount(y: Array, groups: Array) -> Array:
     variance = (squares / m).sum()
     return sizes[groups] ** -np.clip(covariance / max(variance, 1e-300), 0, 1)
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #b35d17d7
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #b3fda35b
 def _masses(effects: list[Effect], codes: Array, weights: Array) -> list[Array]:
     return [np.bincount(e.cells(codes), weights, prod(e.shape)).reshape(e.shape) for e in effects]
 
@@ -85,7 +91,8 @@ def _pilot(
     """The views, strongest first, and every row's log-odds, from a quick fit on `rows`."""
     effects = main_effects(views)
     y, weights = training.y[rows], training.weights[rows]
-    grids = as_grids(effects, views, codes if len(rows) == len(training.y) else codes.take(rows, 1))
+    own = codes if len(rows) == len(training.y) else codes.take(rows, 1)
+    grids = as_grids(effects, views, own, training.view_signs(views))
     start, tables = fit_pilot(grids, y, weights, seed)
     masses = _masses(effects, grids.codes, weights)
     strengths = list(map(_strength, np.split(tables, grids.offsets[1:-1]), masses))
@@ -93,14 +100,14 @@ def _pilot(
     add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, scores)
     return sorted(range(len(views)), key=lambda v: -strengths[v]), scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #6a185204
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #00b22a79
 def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], Array]:
     codes = np.array([bins for _, bins in found], np.uint8)
     return [view for view, _ in found], codes.reshape(len(found), n_rows)
 
 
 def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
-    table, y, weights, _ = training
+    table, y, weights = training.table, training.y, training.weights
     columns = range(len(table.columns))
     found = chain(*thread_map(partial(column_views, training), columns, training.n_jobs))
     kept = [pair for pair in found if levels or pair[0].kind not in ("rate", "count")]
@@ -118,7 +125,7 @@ def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
 def _choose_effects(
     training: Training, recipe: Recipe, seed: int
 ) -> tuple[list[View], Array, list[Effect]]:
-    _, y, weights, _ = training
+    y, weights = training.y, training.weights
     views, codes = _plain_views(training, recipe.levels)
     if not (recipe.codes or recipe.pairs):
         return views, codes, main_effects(views)
@@ -139,11 +146,12 @@ def _choose_effects(
     of_numbers = [v for v in rates if len(views[v].columns) == 1]
     paired = strongest[: TUNING.pair_views] + of_numbers[: TUNING.pair_codes]
     residuals = np.column_stack(gradients(scores[rows], y[rows], weights[rows]))
-    pairs = find_pairs({v: codes[v][rows] for v in paired}, views, weights[rows], residuals)
+    candidates = {v: codes[v][rows] for v in paired if views[v].kind != "special"}
+    pairs = find_pairs(candidates, views, weights[rows], residuals, training.view_signs(views))
     room = TUNING.max_pairs - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #08f0fed9
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #b3688ffa
 class _Held(NamedTuple):
     """Enough of the held-out rows."""
 
@@ -179,12 +187,14 @@ def _fit_curves(
     held: _Held,
     seed: int,
 ) -> _Curves:
-    grids = as_grids(effects, views, codes)
+    signs = training.view_signs(views)
+    grids = as_grids(effects, views, codes, signs)
     fit = fit_additive(grids, training.y, training.weights, folds, seed)
     masses = _masses(effects, codes, training.weights)
     parts = np.split(fit.tables, grids.offsets[1:-1], axis=1)
     tables = [part.reshape(-1, *effect.shape) for effect, part in zip(effects, parts)]
-    centre = fit.start + purify(effects, tables, masses).mean()
+    centre = fit.start + purify(effects, tables, masses, signs).mean()
+    part_gaps_from_codes(views, tables, masses)
     fitted = [replace(effect, table=table.mean(axis=0)) for effect, table in zip(effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
     return _Curves(fitted, tables, strengths, centre, fit.held_out[held.places])
@@ -215,21 +225,23 @@ def _contributions(
     Z[:, -1] = 1
     return Z, shares
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #8b8cd92e
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #c4599b56
 def _fit_segments(
     training: Training, views: list[View], codes: Array, curves: _Curves, held: _Held, split: bool
 ) -> tuple[Scorecard, Array]:
     """A scorecard, and the scores of the held-out rows."""
-    _, y, weights, _ = training
+    y, weights = training.y, training.weights
     order = np.argsort(np.negative(curves.strengths), kind="stable").tolist()
     strongest = [e for e in order if split and curves.strengths[e] > 0]
     Z, shares = _contributions(curves, strongest, views, codes, held)
 
-    readable = [e for e in strongest if e < len(views) and views[e].kind not in ("rate", "count")]
+    unreadable = ("rate", "count", "special")
+    readable = [e for e in strongest if e < len(views) and views[e].kind not in unreadable]
     splitters = readable[: TUNING.segment_views]
-    merges = [
-        merge_bins(codes[v], views[v].n_bins, weights, TUNING.segment_bins) for v in splitters
-    ]
+    merges = []
+    for v in splitters:
+        most = 2 if training.sign(views[v]) else TUNING.segment_bins  # 2: a gap, or any value
+        merges.append(merge_bins(codes[v], views[v].n_bins, weights, most))
     bins = np.array([merge[codes[v][held.rows]] for v, merge in zip(splitters, merges)], np.uint8)
     start = np.append(np.zeros(len(shares) - 2), [1, curves.centre + held.offset])
     penalty = np.append(np.full(len(shares) - 1, TUNING.weight_penalty), TUNING.intercept_penalty)
@@ -245,16 +257,20 @@ def _fit_segments(
             node[COLUMN] = splitters[node[COLUMN]]
         else:
             scores[rows] = np.einsum("ij,j->i", Z[rows], formula)
+    factors = np.einsum("nc,ce->ne", formulas, shares)
+    for e, effect in enumerate(curves.effects):
+        if any(views[v].columns[0] in training.signs for v in effect.views):
+            factors[:, e] = factors[:, e].clip(0)  # a negative factor would turn it round
     card = Scorecard(
         views,
         curves.effects,
         segments=Tree(nodes, formulas[:, -1].copy()),
-        weights=np.einsum("nc,ce->ne", formulas, shares),
+        weights=factors,
         counts=np.zeros((len(nodes), 2)),
     )
     return card, scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #46fcb9db
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #74cfddd5
 def _rescaled(card: Scorecard, factor: float, shift: float) -> Scorecard:
     """The scorecard of `factor` times the log-odds, plus `shift`."""
     return replace(
@@ -287,13 +303,14 @@ def _with_trees(
     seed: int,
 ) -> tuple[Scorecard, Array]:
     """`card` blended with boosted trees, and the new held-out scores."""
-    _, y, weights, _ = training
+    y, weights = training.y, training.weights
     order = np.argsort(np.negative(strengths[: len(codes)]), kind="stable")
     used = np.sort(order[: TUNING.tree_views])
     if len(used) < len(codes):
         codes = codes[used]
     n_bins = np.array([card.views[v].n_bins for v in used])
-    forest = fit_forest(codes, n_bins, y, weights, folds, seed)
+    signs = training.view_signs([card.views[v] for v in used])
+    forest = fit_forest(codes, n_bins, y, weights, folds, seed, signs)
     of_trees = forest.held_out[held.places]
     share = _best_share(of_trees, scores, y[held.rows], weights[held.rows])
     if share == 0:
@@ -306,7 +323,7 @@ def _with_trees(
     blend = replace(_rescaled(card, 1 - share, share * forest.start), trees=trees)
     return blend, share * of_trees + (1 - share) * scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #82226e3f
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #5110e408
 def _calibrated(
     card: Scorecard, scores: Array, y: Array, weights: Array, offset: float
 ) -> Scorecard:
@@ -315,6 +332,7 @@ def _calibrated(
     start = np.array([1, centre + offset])
     penalty = np.array([TUNING.slope_penalty, TUNING.intercept_penalty])
     slope, level = refit(Z, y, weights, start, penalty, np.arange(len(y)))
+    slope = max(slope, 0.0)  # the order may be lost, but never turned round
     return _rescaled(card, slope, level - offset - slope * centre)
 
 
@@ -353,6 +371,7 @@ def fit_scorecard(
     recipe: Recipe,
     seed: int = 0,
     done: Callable[[], object] = lambda: None,
+    constraints: Constraints | None = None,
 ) -> Scorecard:
     """The scorecard of class number `positive`. `done` is called after each of three stages."""
     y = (sample.y == positive).astype(float)
@@ -361,7 +380,8 @@ def fit_scorecard(
     weights = given
     if sample.groups is not None and recipe.discount_groups:
         weights = given * group_discount(y, sample.groups)
-    training = Training(sample.table, y, weights, _parts(y, sample.groups, folds, seed))
+    parts = _parts(y, sample.groups, folds, seed)
+    training = Training(sample.table, y, weights, parts, *(constraints or ()))
 
     views, codes, effects = _choose_effects(training, recipe, seed)
     done()
@@ -378,7 +398,7 @@ def fit_scorecard(
     done()
     return card
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #1e245af3
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #841fc5d7
 def fit_model(
     sample: Sample,
     classes: Array,
@@ -388,6 +408,8 @@ def fit_model(
     seed: int = 0,
     target_name: object = None,
     verbose: bool = False,
+    monotone: Any = None,
+    special: Any = None,
 ) -> Model:
     """The model that ranks `classes[positive]` first."""
     ordered = sample.in_content_order()  # so that the order of the rows changes no score
@@ -395,14 +417,16 @@ def fit_model(
     if not folds:
         raise ValueError("No rows can be held out: give at least two groups, or another cv.")
     scored = [positive] if len(classes) == 2 else range(len(classes))
+    asked = read_constraints(ordered, positive, monotone, special)
+    cards = []
     with tqdm(total=3 * len(scored), desc="Fitting", leave=False, disable=not verbose) as bar:
-        cards = [
-            fit_scorecard(ordered, k, folds, PRESETS[preset], seed, bar.update) for k in scored
-        ]
+        for k in scored:
+            own = asked if k == positive else asked.reversed()
+            cards.append(fit_scorecard(ordered, k, folds, PRESETS[preset], seed, bar.update, own))
     card = cards[scored.index(positive)]
     profile = learn_profile(ordered, card, used_columns(cards))
     return Model(
-        columns=sample.table.columns,
+        columns=without_codes(sample.table, asked),
         cards=cards,
         positive=positive,
         profile=profile,
@@ -410,4 +434,5 @@ def fit_model(
         inputs=tuple(column.name for column in sample.table.columns),
         preset=preset,
         warnings=tuple(fit_warnings(sample, positive, card, profile, target_name)),
+        monotone={sample.table.columns[j].name: sign for j, sign in sorted(asked.signs.items())},
     )

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Forest', 'fit_forest']
 
-# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #fae06859
-from collections.abc import Iterator
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #58a12811
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from scipy.special import logit
 from ..._runtime import Array, kernel, thread_map
 from ...data.folds import Folds
 from ...features.histograms import lay_out
-from ...models.trees import Rules, add_tree, grow_tree
+from ...models.trees import COLUMN, CUT, LEFT, Rules, add_tree, grow_tree
 from .loss import gradient, log_loss_sum
 from .sampling import ENOUGH
 from .tuning import TUNING
@@ -39,7 +39,28 @@ def _draws(
             drawn.append(own.take(at[: len(own)].astype(int), mode="clip"))
         yield np.sort(np.concatenate(drawn).astype(np.uint32)), runs / runs.min()
 
-# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #70bf809d
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #0b9fa5f8
+@kernel
+def _keep_directions(nodes: Array, values: Array, signs: Array) -> None:
+    """Clip the `values` of a tree, so that it follows the `signs` of its columns."""
+    low = np.full(len(nodes), -np.inf)
+    high = np.full(len(nodes), np.inf)
+    for node in range(len(nodes)):
+        left = nodes[node, LEFT]
+        if left == 0:
+            continue
+        for child in (left, left + 1):
+            low[child], high[child] = low[node], high[node]
+            values[child] = min(max(values[child], low[node]), high[node])
+        sign = signs[nodes[node, COLUMN]]
+        if sign and nodes[node, CUT] > 0:  # a cut at 0 only parts the gaps from the values
+            lower, higher = (left, left + 1) if sign > 0 else (left + 1, left)
+            middle = (values[lower] + values[higher]) / 2
+            high[lower] = low[higher] = middle
+            values[lower] = min(values[lower], middle)
+            values[higher] = max(values[higher], middle)
+
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #3c556290
 _RULES = Rules(TUNING.tree_leaves, penalty=TUNING.leaf_penalty, min_weight=TUNING.leaf_curvature)
 
 
@@ -62,12 +83,19 @@ def _residuals(
 
 
 def fit_forest(
-    codes: Array, n_bins: Array, y: Array, weights: Array, folds: Folds, seed: int = 0
+    codes: Array,
+    n_bins: Array,
+    y: Array,
+    weights: Array,
+    folds: Folds,
+    seed: int = 0,
+    signs: Sequence[int] = (),
 ) -> Forest:
     """Boost trees on `codes`, a row of ordered bins per column, until the held-out loss turns."""
     start = float(logit(np.average(y, weights=weights)))
     layout = lay_out(list(codes), n_bins)
     ordered = np.ones(len(codes), bool)
+    ways = np.array(signs or [0] * len(codes), np.int8)
     scores = np.full((len(folds), len(y)), start)
     grown: list[list[Tree]] = [[] for _ in folds]
     rngs = [np.random.default_rng(seed + k) for k in range(len(folds))]
@@ -79,8 +107,9 @@ def fit_forest(
         for rows, factors in islice(draws[k], TUNING.rounds_per_check):
             _residuals(scores[k], y, weights, factors, rows, pairs)
             columns = np.sort(rngs[k].permutation(len(codes))[:n_columns])
-            nodes, sums = grow_tree(layout, codes, ordered, columns, rows, pairs, _RULES)
+            nodes, sums = grow_tree(layout, codes, ordered, columns, rows, pairs, _RULES, ways)
             values = TUNING.tree_rate * sums[:, 0] / (sums[:, 1] + _RULES.penalty)
+            _keep_directions(nodes, values, ways)
             add_tree(nodes, values, codes, ordered, scores[k])
             grown[k].append(Tree(nodes, values / len(folds)))
 

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MAX_PAIRS', 'main_effects', 'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'purify']
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #8ceb5a0d
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #a7893ac7
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -20,7 +21,7 @@ from .views import Training
 from ..model.scorecard import Effect
 from ..model.views import View, row_keys
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #1149f4a6
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #57bfb1a4
 def main_effects(views: list[View]) -> list[Effect]:
     """An effect for each view alone."""
     return [Effect((v,), [np.arange(view.n_bins, dtype=np.uint8)]) for v, view in enumerate(views)]
@@ -33,37 +34,51 @@ def merge_bins(codes: Array, n_bins: int, weights: Array, most: int) -> Array:
     return to_bins(bins, bin_edges(bins[mass > 0], mass[mass > 0], most - 1))
 
 
-def as_grids(effects: list[Effect], views: list[View], codes: Array) -> Grids:
-    """The effects, laid out for boosting. `codes` has a row of bins per view."""
+def _directions(views: list[View], signs: Sequence[int]) -> Array:
+    """For each view, the way that an effect must go along it: up with a rate, or by `signs`."""
+    rates = np.array([view.kind == "rate" for view in views], np.int8)
+    return rates + np.array(signs or 0, np.int8)
+
+
+def as_grids(
+    effects: list[Effect], views: list[View], codes: Array, signs: Sequence[int] = ()
+) -> Grids:
+    """The effects, laid out for boosting. `codes` has a row of bins, and `signs` one, per view."""
+    directions = _directions(views, signs)
     n_effects = len(effects)
     read = np.zeros((n_effects, 2), np.int64)
     places = np.zeros((n_effects, 2, 256), np.uint16)
     shapes = np.zeros((n_effects, 2), np.int64)
-    rising = np.zeros((n_effects, 2), bool)
+    rising = np.zeros((n_effects, 2), np.int8)
     spikes = np.zeros(n_effects)
     ramps = np.zeros(n_effects, bool)
-    spike_factors = {"level": TUNING.level_spike, "rate": 0.0, "count": 0.0}
+    spike_factors = {"level": TUNING.level_spike, "special": TUNING.level_spike, "count": 0.0}
     for t, effect in enumerate(effects):
         read[t] = effect.views[0], effect.views[-1]
         shapes[t] = effect.shape
         for axis, merge in enumerate(effect.merges):
             places[t, axis, : len(merge)] = merge
-            rising[t, axis] = views[effect.views[axis]].kind == "rate"
+            rising[t, axis] = directions[effect.views[axis]]
         places[t, 0] *= effect.shape[1]
         kind = views[effect.views[0]].kind
-        spikes[t] = spike_factors.get(kind, TUNING.number_spike)
-        ramps[t] = len(effect.views) == 1 and kind != "level"
+        spikes[t] = 0.0 if rising[t, 0] else spike_factors.get(kind, TUNING.number_spike)
+        ramps[t] = len(effect.views) == 1 and kind not in ("level", "special")
     offsets = np.append(0, shapes.prod(axis=1).cumsum())
     return Grids(codes, read, places, shapes[:, 1].copy(), offsets, rising, spikes, ramps)
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #7013af08
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #544d6ccb
 MAX_PAIRS = TUNING.max_pairs
 
 
 def find_pairs(
-    candidates: dict[int, Array], views: list[View], weights: Array, pairs: Array
+    candidates: dict[int, Array],
+    views: list[View],
+    weights: Array,
+    pairs: Array,
+    signs: Sequence[int] = (),
 ) -> list[tuple[float, Effect]]:
     """The pairs worth an effect, best first. `candidates`: some views' bins. `pairs`: g and h."""
+    directions = _directions(views, signs)
     merges, merged = {}, {}
     for v, bins in candidates.items():
         merges[v] = merge_bins(bins, views[v].n_bins, weights, TUNING.pair_bins)
@@ -73,8 +88,7 @@ def find_pairs(
         effect = Effect(pair, [merges[v] for v in pair])
         nx, ny = effect.shape
         sums = cell_sums(merged[pair[0]] * np.uint16(ny) + merged[pair[1]], nx * ny, pairs)
-        rising = np.array([views[v].kind == "rate" for v in pair])
-        return round(best_box(sums, ny, rising, 0.0)[0], 6), effect
+        return round(best_box(sums, ny, directions[list(pair)], 0.0)[0], 6), effect
 
     apart = [(a, b) for a, b in combinations(candidates, 2) if views[a].columns != views[b].columns]
     scored = thread_map(score, apart, None if len(pairs) > 50_000 else 1)
@@ -83,7 +97,7 @@ def find_pairs(
     bar = TUNING.weak_pair_gain if n_strong >= TUNING.strong_pairs else TUNING.pair_gain
     return [(gain, effect) for gain, effect in scored if gain > bar]
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #d53a9dac
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #5c63e5a0
 def _may_be_a_code(cells: Array) -> bool:
     """Whether the values are too many for bins to tell apart, and yet repeat."""
     values = cells[~np.isnan(cells)]
@@ -97,7 +111,8 @@ def find_codes(
 ) -> list[tuple[int, ...]]:
     """Numeric columns, and pairs of categories, whose exact values predict the residuals."""
     kinds = [column.kind for column in training.table.columns]
-    numbers = [(j,) for j in by_strength if kinds[j] == "number"][: TUNING.code_numbers]
+    free = [j for j in by_strength if training.is_free(j)]
+    numbers = [(j,) for j in free if kinds[j] == "number"][: TUNING.code_numbers]
     categories = [j for j in by_strength if kinds[j] == "category"][: TUNING.code_categories]
 
     def score(columns: tuple[int, ...]) -> float:
@@ -113,12 +128,14 @@ def find_codes(
     best = np.argsort(-z, kind="stable")[: TUNING.max_codes]
     return [candidates[i] for i in best if z[i] > TUNING.code_z]
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #4a8e980c
-def purify(effects: list[Effect], tables: list[Array], masses: list[Array]) -> Array:
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #e032222a
+def purify(
+    effects: list[Effect], tables: list[Array], masses: list[Array], signs: Sequence[int] = ()
+) -> Array:
     """Centre `tables`, each (folds, rows, columns), in place. Returns what each fold gave up."""
     curves = {e.views[0]: table for e, table in zip(effects, tables) if len(e.views) == 1}
     for effect, table, mass in zip(effects, tables, masses):
-        if len(effect.views) == 1:
+        if len(effect.views) == 1 or (signs and any(signs[v] for v in effect.views)):
             continue
         for axis in (0, 1) * TUNING.purify_rounds:
             means = (table * mass).sum(2 - axis) / np.maximum(mass.sum(1 - axis), 1e-300)

@@ -8,7 +8,7 @@ __all__ = ['TUNING', 'Tuning']
 # %% ../../../nbs/ranker/fit/00_tuning.ipynb #a0453f8f
 from typing import NamedTuple
 
-# %% ../../../nbs/ranker/fit/00_tuning.ipynb #261278f0
+# %% ../../../nbs/ranker/fit/00_tuning.ipynb #75ba443e
 class Tuning(NamedTuple):
     """The constants of a fit. Kernels read them too, so this is a tuple."""
 
@@ -23,6 +23,11 @@ class Tuning(NamedTuple):
     count_steps: float = 2.0  # steps of a count per factor of e
     shrinkages: tuple[float, ...] = (1 / 8, 1 / 2, 2.0, 8.0, 32.0, 128.0)  # tried, in curvature
     rate_z: float = 2.0  # rates that agree less with the labels are noise
+
+    # Directions, for monotone="auto"
+    direction_bins: int = 20
+    direction_gain: float = 12.0  # what the best rising, or falling, curve must gain,
+    direction_share: float = 0.85  # and its share of what any curve gains beyond chance
 
     # One step on a curve
     ridge: float = 1.0  # added to the curvature on each side of a box

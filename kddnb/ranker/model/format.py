@@ -7,12 +7,12 @@ __all__ = ['FORMAT', 'VERSION', 'card_to_json', 'require', 'numbers', 'indices',
            'profile_from_json', 'json_text', 'checksum', 'opened', 'texts', 'read_classes', 'model_from_json',
            'holds_a_model', 'check_replaceable', 'write_model']
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #16eb4947
+# %% ../../../nbs/ranker/model/05_format.ipynb #14d54d19
 import codecs
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -30,7 +30,7 @@ from .profile import N_BUCKETS, OTHER, QUANTILES, Profile, Spread, used_columns
 from .scorecard import Effect, Scorecard, Tree
 from .views import LOOKUPS, Kind, View
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #48eda29f
+# %% ../../../nbs/ranker/model/05_format.ipynb #b92b950b
 def _tree_json(tree: Tree) -> dict[str, Any]:
     return {"nodes": tree.nodes.tolist(), "values": tree.values.tolist()}
 
@@ -45,6 +45,7 @@ def card_to_json(card: Scorecard) -> dict[str, Any]:
             "edges": view.edges.tolist(),
             "keys": [None if key == np.inf else key for key in view.keys.tolist()],
             "bins": view.bins.tolist(),
+            "special": view.special,
         }
         for view in card.views
     ]
@@ -87,7 +88,14 @@ def indices(data: Any, shape: tuple[int, ...], stop: int, what: str, start: int 
     require(((start <= array) & (array < stop) & (array % 1 == 0)).all(), what)
     return array.astype(np.int32)
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #c4a5893c
+# %% ../../../nbs/ranker/model/05_format.ipynb #ffee207a
+_TYPES = {  # of the columns that each kind of thresholds may cut; the other kinds cut a date
+    "value": [["number"], ["date"]],
+    "ratio": [["number", "number"]],
+    "difference": [["number", "number"], ["date", "date"]],
+}
+
+
 def _read_view(data: Any, columns: list[Column]) -> View:
     kind = data["kind"]
     n_bins = int(indices(data["n_bins"], (), 257, "number of bins", 2))
@@ -97,14 +105,17 @@ def _read_view(data: Any, columns: list[Column]) -> View:
     if kind not in LOOKUPS:
         edges = numbers(data["edges"], (n_bins - 2,), "bin edges")
         require((edges[:-1] < edges[1:]).all(), "order of bin edges")
-        require(kinds == ["date"] or (kinds, kind) == (["number"], "value"), "type of a column")
-        return View(kind, own, n_bins, edges)
+        require(kinds in _TYPES.get(kind, [["date"]]), "type of a column")
+        special = numbers(data.get("special", []), (-1,), "special codes")  # not in format 1
+        require(not len(special) or (kinds, kind) == (["number"], "value"), "special codes")
+        return View(kind, own, n_bins, edges, special=tuple(special.tolist()))
     gap = data["keys"][-1:] == [None]
     keys = np.append(numbers(data["keys"][: -1 if gap else None], (-1,), "keys"), [np.inf] * gap)
     require((keys[:-1] < keys[1:]).all(), "order of keys")
     keyed = len(keys) > 0 and kind != "level"
     allowed = [["number"], ["category", "category"]] if keyed else [["category"]]
     require(kinds in allowed and keyed == (len(keys) > 0), "type of a column")
+    require(kind != "special" or kinds == ["number"], "type of a column")
     size = len(keys) + 1 if keyed else len(columns[own[0]].levels) + 2
     bins = indices(data["bins"], (size,), n_bins, "bins of a view").astype(np.uint8)
     return View(kind, own, n_bins, keys=keys, bins=bins)
@@ -197,9 +208,9 @@ def profile_from_json(
     require(((witnesses >= 0) & (witnesses < 2**52)).all(), "witnesses")
     return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64))
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #04c2ded1
+# %% ../../../nbs/ranker/model/05_format.ipynb #2a62e1b9
 FORMAT = "kddnb-ranker"
-VERSION = 1
+VERSION = 2
 
 
 def _plain(value: Any) -> Any:
@@ -208,6 +219,8 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, set | frozenset | range):
         return list(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     raise TypeError(f"{value!r} is not text, a number, a list or a dictionary")
 
 
@@ -223,7 +236,7 @@ def checksum(model: Any) -> str:
     """The same for equal models, whatever the order of their keys."""
     return hashlib.sha256(json_text(model, sort_keys=True).encode()).hexdigest()
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #6ea99bb9
+# %% ../../../nbs/ranker/model/05_format.ipynb #909c9fec
 @contextmanager
 def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
     """The `model` member of a file whose envelope is in order."""
@@ -245,7 +258,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Any]:
             "upgrade kddnb."
         )
     try:
-        require(version == VERSION, "version")
+        require(version in range(1, VERSION + 1), "version")
         require(document["checksum"] == checksum(document["model"]), "checksum")
         yield document["model"]
     except (LookupError, TypeError, ValueError, OverflowError, RecursionError) as error:
@@ -276,7 +289,7 @@ def read_classes(model: Any) -> Array:
     require(classes.tolist() == labels and len(set(labels)) == len(labels) > 1, "classes")
     return classes
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #765bc363
+# %% ../../../nbs/ranker/model/05_format.ipynb #5146e70f
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
@@ -288,6 +301,9 @@ def model_from_json(data: Any) -> Model:
     cards = [card_from_json(card, columns) for card in data["scorecards"]]
     require(len(cards) == (1 if len(classes) == 2 else len(classes)), "scorecards")
     require(isinstance(data["metadata"], dict), "metadata")
+    monotone = data.get("monotone", {})  # not in format 1
+    require(isinstance(monotone, dict) and set(monotone) <= set(names), "monotone columns")
+    require(all(sign in (-1, 1) for sign in monotone.values()), "monotone columns")
     shown = cards[positive if len(classes) > 2 else 0]
     return Model(
         columns=columns,
@@ -300,6 +316,7 @@ def model_from_json(data: Any) -> Model:
         named=bool(data["named"]),
         preset=data["settings"]["preset"],
         warnings=tuple(texts(data["warnings"], "warnings")),
+        monotone=monotone,
     )
 
 
@@ -317,6 +334,7 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
         "scorecards": [card_to_json(card) for card in model.cards],
         "profile": profile_to_json(model.profile),
         "warnings": model.warnings,
+        "monotone": model.monotone,
         "metadata": model.metadata,
     }
 

@@ -22,7 +22,7 @@ from ...data.tables import Table, as_frame
 from .profile import Profile, row_hashes, tally
 from .scorecard import Scorecard
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #9f1efe74
+# %% ../../../nbs/ranker/model/04_model.ipynb #b83ae58c
 def _arrays(value: Any) -> Iterator[Array]:
     """Every array in some nested records and lists."""
     if isinstance(value, np.ndarray):
@@ -48,13 +48,15 @@ class Model:
     named: bool = field(default=True, kw_only=True)  # whether those were its own
     preset: str = field(default="readable", kw_only=True)
     warnings: tuple[str, ...] = field(default=(), kw_only=True)
+    # By column: 1 if the positive class's score never falls as it rises, -1 if it never rises.
+    monotone: dict[str, int] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         for array in _arrays([self.cards, self.profile, self.classes]):
             array.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"monotone": {}} | state)
         self.__post_init__()  # a copy's arrays come back writable
 
     @property
