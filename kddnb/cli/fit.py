@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fit_and_judge', 'report_on', 'fit']
 
-# %% ../../nbs/internals/cli/fit.ipynb #255646d1
+# %% ../../nbs/internals/cli/fit.ipynb #d29941bf
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,10 +24,12 @@ from kddnb.cli.console import (
 )
 from kddnb.cli.options import (
     PATH,
+    constraint_options,
     jobs_option,
     reading_options,
     report_options,
     role_options,
+    take_constraints,
     take_reading,
     take_report,
 )
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     from kddnb.ranker.estimator import Ranker
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/fit.ipynb #86623007
+# %% ../../nbs/internals/cli/fit.ipynb #50408337
 def _say_columns(ranker: "Ranker", names: list[str]) -> None:
     kinds = {column.name: column.kind for column in ranker.columns_}
     for kind in ("number", "date", "category", "empty"):
@@ -61,6 +63,10 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
     note_numbers_as_levels(c for c in ranker.columns_ if X[c.name].dtype != "category")
     strongest = ranker.importances_[ranker.importances_ > 0].index
     say(f"Strongest columns: {some(strongest, 5) or 'none, so every row gets the same score'}")
+    if ranker.monotone:
+        for sign, way in {1: "rises", -1: "falls"}.items():
+            names = [name for name, own in ranker.monotone_.items() if own == sign]
+            say(f"The score only {way} with: {some(names, 25) or 'no column'}")
     say("Testing on held-out rows...", err=True)
     held = hold_out(
         ranker, X, y, ranker.pos_label_, weights, groups, problem.time, shows_progress()
@@ -88,7 +94,7 @@ def _not_features(roles: "Roles") -> dict[str, str]:
     several = dict.fromkeys(roles.drop, "dropped") | dict.fromkeys(roles.group, "group")
     return several | {name: role for name, role in single.items() if name}
 
-# %% ../../nbs/internals/cli/fit.ipynb #9577801d
+# %% ../../nbs/internals/cli/fit.ipynb #68650719
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
@@ -99,6 +105,7 @@ def _not_features(roles: "Roles") -> dict[str, str]:
     default="readable",
     help="'accurate' adds boosted trees, and cannot be exported.  [default: readable]",
 )
+@constraint_options
 @report_options
 @jobs_option
 @reading_options
@@ -108,6 +115,7 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     TABLE is delimited text (plain, gz or zip), ARFF, xlsx or Parquet.
     """
     report, prices = take_report(flags)
+    constraints = take_constraints(flags)
     for output in filter(None, [model, report]):
         check_output(output, table, flags["labels"])
     if report and report.resolve() == model.resolve():
@@ -127,6 +135,10 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     if report:
         check_loses_nothing(report)
     ranker = Ranker(preset, pos_label=positive, n_jobs=jobs, verbose=shows_progress())
+    for setting, given in constraints.items():
+        if isinstance(given, dict):
+            given = {file.spelling(name): own for name, own in given.items()}
+        ranker.set_params(**{setting: given})
     held = fit_and_judge(ranker, problem)
     ranker.metadata_ |= remember(file, roles.target) | {"id": roles.id}
     save(ranker.set_params(n_jobs=None, verbose=False), model)  # these belong to this run alone

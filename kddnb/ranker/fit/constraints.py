@@ -113,7 +113,7 @@ def read_constraints(sample: Sample, positive: int, monotone: Any, special: Any)
             signs[j] = 1 if sign == 1 else -1
     return Constraints(signs, codes)
 
-# %% ../../../nbs/ranker/fit/11_constraints.ipynb #069dafd0
+# %% ../../../nbs/ranker/fit/11_constraints.ipynb #69bb4e0a
 def without_codes(table: Table, constraints: Constraints) -> list[Column]:
     """The columns of `table`, with ranges that leave out the special codes."""
     columns = list(table.columns)
@@ -133,8 +133,10 @@ def part_gaps_from_codes(views: list[View], tables: list[Array], masses: list[Ar
     curves = {view.columns: v for v, view in enumerate(views) if view.special}
     for s, view in enumerate(views):
         if view.kind == "special" and (v := curves.get(view.columns)) is not None:
+            others = tables[s][:, 1:2].copy()  # the bin of all cells that are no code
             seen = masses[s][:, 0] > 0
-            seen[1] = False  # the bin of all other cells
+            tables[s][:, ~seen] = others  # a code that training never met scores as a gap
+            seen[1] = False
             if np.isclose(masses[v][0, 0], masses[s][seen].sum(), rtol=1e-12):
-                tables[s][:, seen] += tables[v][:, :1]
-                tables[v][:, 0] = 0
+                tables[s][:, seen] += tables[v][:, :1] + others
+                tables[v][:, :1] = -others

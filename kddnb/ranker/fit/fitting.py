@@ -225,7 +225,7 @@ def _contributions(
     Z[:, -1] = 1
     return Z, shares
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #c4599b56
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #081515c5
 def _fit_segments(
     training: Training, views: list[View], codes: Array, curves: _Curves, held: _Held, split: bool
 ) -> tuple[Scorecard, Array]:
@@ -240,8 +240,10 @@ def _fit_segments(
     splitters = readable[: TUNING.segment_views]
     merges = []
     for v in splitters:
-        most = 2 if training.sign(views[v]) else TUNING.segment_bins  # 2: a gap, or any value
-        merges.append(merge_bins(codes[v], views[v].n_bins, weights, most))
+        if training.sign(views[v]):
+            merges.append(np.arange(views[v].n_bins).clip(max=1))  # a gap, or any value
+        else:
+            merges.append(merge_bins(codes[v], views[v].n_bins, weights, TUNING.segment_bins))
     bins = np.array([merge[codes[v][held.rows]] for v, merge in zip(splitters, merges)], np.uint8)
     start = np.append(np.zeros(len(shares) - 2), [1, curves.centre + held.offset])
     penalty = np.append(np.full(len(shares) - 1, TUNING.weight_penalty), TUNING.intercept_penalty)

@@ -39,7 +39,7 @@ def _draws(
             drawn.append(own.take(at[: len(own)].astype(int), mode="clip"))
         yield np.sort(np.concatenate(drawn).astype(np.uint32)), runs / runs.min()
 
-# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #0b9fa5f8
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #9cef1a9b
 @kernel
 def _keep_directions(nodes: Array, values: Array, signs: Array) -> None:
     """Clip the `values` of a tree, so that it follows the `signs` of its columns."""
@@ -49,12 +49,13 @@ def _keep_directions(nodes: Array, values: Array, signs: Array) -> None:
         left = nodes[node, LEFT]
         if left == 0:
             continue
-        for child in (left, left + 1):
+        for child in range(left, left + 2):
             low[child], high[child] = low[node], high[node]
             values[child] = min(max(values[child], low[node]), high[node])
         sign = signs[nodes[node, COLUMN]]
         if sign and nodes[node, CUT] > 0:  # a cut at 0 only parts the gaps from the values
-            lower, higher = (left, left + 1) if sign > 0 else (left + 1, left)
+            lower = left + (sign < 0)
+            higher = left + (sign > 0)
             middle = (values[lower] + values[higher]) / 2
             high[lower] = low[higher] = middle
             values[lower] = min(values[lower], middle)
