@@ -42,13 +42,23 @@ def test_a_pickle_gives_its_output_and_its_settings(name):
     assert type(estimator)(**estimator.get_params(deep=False)).get_params(deep=False)
 
 
+def with_fields_of(old, new):
+    """`new` without the fields that later formats have added."""
+    if isinstance(old, dict):
+        return {key: with_fields_of(own, new[key]) for key, own in old.items()}
+    if isinstance(old, list):
+        return [with_fields_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
+
+
 @pytest.mark.parametrize("kind", ["segments", "classes", "accurate"])
 def test_a_ranker_is_whole_from_its_pickle_and_from_its_file(kind, tmp_path):
     released = RELEASED / f"format-1-{kind}.json"
     for ranker in (pickle.loads(PICKLES[f"Ranker {kind}"]), load(released)):
         save(ranker, tmp_path / "again.json")
         again = json.loads((tmp_path / "again.json").read_text())["model"]
-        assert again == json.loads(released.read_text())["model"]
+        old = json.loads(released.read_text())["model"]
+        assert with_fields_of(old, again) == old
 
 
 def test_an_unfitted_ranker_keeps_its_settings():

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #feeb26ed
-from collections.abc import Callable, Sequence
+# %% ../../nbs/ranker/01_ranker.ipynb #c553c09a
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,7 +17,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array, using_threads
-from ..data.tables import Selection
+from ..data.tables import Selection, by_column
 from ..data.target import positive_class
 from ..models.base import TableClassifier, check_choice, check_count
 from .deploy.sql import model_sql
@@ -35,7 +35,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #3a41feed
+# %% ../../nbs/ranker/01_ranker.ipynb #31ce1a3b
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -47,6 +47,12 @@ class Ranker(TableClassifier):
       else the rarest class.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
     - `drop`: columns to ignore, such as ids.
+    - `monotone`: such as `{"debt": 1, "age": -1}`. With 1, no row's score falls as that column
+      rises and the others stay; with -1, none rises. Gaps and special codes are outside the order.
+      "auto" picks a direction for each number or date that shows one, and so does "auto" in place
+      of one column's 1 or -1. `monotone_` lists the directions that hold.
+    - `special`: such as `{"months": [-1, 999]}`: codes that are no amounts. Each gets a bin of its
+      own, outside the column's curve.
     - `cv`, `random_state`: the inner folds that choose every size, and their seed.
     - `n_jobs`: the number of threads; None for every core. It never changes the result.
     - `verbose`: whether to show a progress bar.
@@ -56,6 +62,8 @@ class Ranker(TableClassifier):
     """
 
     model_: Model
+    monotone: Any = None  # for pickles from before there were these
+    special: Any = None
     _lean = True
     _least_mean_weight = 0  # the fit scales small weights up
 
@@ -66,6 +74,8 @@ class Ranker(TableClassifier):
         categorical: Selection = None,
         drop: Selection = None,
         *,
+        monotone: Mapping[Any, int | str] | str | None = None,
+        special: Mapping[Any, Any] | None = None,
         cv: Any = 4,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -75,6 +85,8 @@ class Ranker(TableClassifier):
         self.pos_label = pos_label
         self.categorical = categorical
         self.drop = drop
+        self.monotone = monotone
+        self.special = special
         self.cv = cv
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -102,8 +114,11 @@ class Ranker(TableClassifier):
                 seed=int(check_random_state(self.random_state).randint(2**30)),
                 target_name=getattr(y, "name", None),
                 verbose=self.verbose,
+                monotone=by_column(self.monotone, self._input_names, "monotone"),
+                special=by_column(self.special, self._input_names, "special"),
             )
         self.model_ = replace(model, inputs=tuple(self._input_names), named=self._named)
+        self.columns_ = model.columns
         warn_caller(self.warnings_)
         return self
 
@@ -136,6 +151,11 @@ class Ranker(TableClassifier):
     def pos_label_(self) -> Any:
         """The positive class."""
         return self._model.pos_label
+
+    @property
+    def monotone_(self) -> dict[str, int]:
+        """The direction, 1 or -1, of each column that has one: as given, or as "auto" picked."""
+        return dict(self._model.monotone)
 
     @property
     def warnings_(self) -> list[str]:
