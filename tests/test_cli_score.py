@@ -161,7 +161,7 @@ def test_a_full_disk_leaves_the_old_file_whole(out, monkeypatch):
 
 def test_a_dash_writes_to_standard_output():
     run(SCORE)
-    assert run(f"score m.json june.csv --out -").stdout == Path("scores.csv").read_text()
+    assert run("score m.json june.csv --out -").stdout == Path("scores.csv").read_text()
 
 
 def test_a_note_is_given_once_however_many_blocks_earn_it(small_blocks):

@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, cross_val_score
 
+from kddnb import AUCEnsembleClassifier, DataWarning, LogitBoostClassifier, Ranker
 from kddnb.results.evaluation import evaluate, out_of_fold_scores
 
 X, Y = make_classification(300, 6, n_informative=4, n_classes=3, weights=[0.6, 0.1], random_state=0)
@@ -89,3 +90,16 @@ def test_folds_run_on_dask(verbose):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         evaluate(MODEL, **{"X": X, "y": y} | options)
+
+
+@pytest.mark.parametrize(
+    "model", [Ranker(), AUCEnsembleClassifier([("formula", LogitBoostClassifier(5))])]
+)
+def test_a_cell_that_a_fit_reads_as_missing_stops_no_fold(model):
+    bill = np.arange(200.0) + 0.5
+    churn = np.random.default_rng(0).uniform(0, 200, 200) < bill
+    dirty = pd.DataFrame({"bill": ["about 43", *map(str, bill[1:])]})
+    with pytest.warns(DataWarning, match="'about 43'.*read as missing"):
+        assert evaluate(model, dirty, churn, cv=2).auc.min() > 0.7
+    with pytest.raises(ValueError, match="has 'about 43'"):
+        LogitBoostClassifier(5).fit(dirty[1:], churn[1:]).predict(dirty)

@@ -324,3 +324,11 @@ def test_a_parquet_page_that_fails_its_checksum_is_refused(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"town 25", b"town\0\0\0"))
     with pytest.raises(ValueError, match="is cut short or damaged"):
         read_table(path)
+
+
+def test_parquet_text_that_is_not_utf8_is_refused(tmp_path):
+    table = pa.table({"town": [f"town {n}" for n in range(50)]})
+    pq.write_table(table, path := tmp_path / "a", compression="none")
+    path.write_bytes(path.read_bytes().replace(b"town 25", b"town \xff5"))
+    with pytest.raises(ValueError, match="is cut short or damaged"):
+        read_table(path)

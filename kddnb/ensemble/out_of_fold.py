@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['take_rows', 'fit_copy', 'held_out_scores']
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #71b1468a
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #cd2015a9
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +19,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from .._runtime import Array
+from ..data.columns import reading_as_in_a_fit
 from ..data.folds import Folds
 from ..metrics.scorers import class_scores
 
@@ -63,7 +64,7 @@ def fit_copy(
     with config_context(enable_metadata_routing=routed):
         return clone(model).fit(take_rows(X, rows), take_rows(y, rows), **options)
 
-# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #f0a562ce
+# %% ../../nbs/internals/ensemble/out_of_fold.ipynb #25329150
 def held_out_scores(
     members: Sequence[Any],
     X: Any,
@@ -87,4 +88,6 @@ def held_out_scores(
 def _fit_and_score(
     member: Any, X: Any, y: Array, fold: tuple[Array, Array], classes: Array, *extras: Array | None
 ) -> Array:
-    return class_scores(fit_copy(member, X, y, fold[0], *extras), take_rows(X, fold[1]), classes)
+    fitted = fit_copy(member, X, y, fold[0], *extras)
+    with reading_as_in_a_fit():
+        return class_scores(fitted, take_rows(X, fold[1]), classes)

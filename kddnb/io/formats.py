@@ -274,7 +274,7 @@ def _narrow(column: Any, as_stored: bool) -> pd.Series:
         return column.cast(arrow.string()).to_pandas()
     return values
 
-# %% ../../nbs/internals/io/formats.ipynb #33020b8b
+# %% ../../nbs/internals/io/formats.ipynb #d3fc1105
 _LOGS = {"Delta Lake": "_delta_log", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie"}
 _LOGS |= {"Spark Streaming": "_spark_metadata"}
 
@@ -352,6 +352,7 @@ class Parquet(Source):
             with naming_damage(file, Exception), self._pq.ParquetFile(file, **checks) as part:
                 end = first + part.metadata.num_rows
                 for batch in part.iter_batches(size, columns=list(own.values())):
+                    batch.validate(full=True)  # or text that is not UTF-8 fails later, unnamed
                     columns = {n: _narrow(batch[s], n in text) for n, s in own.items()}
                     columns = {n: columns[n] if n in own else fixed[stored[n]] for n in names}
                     frame = pd.DataFrame(columns, index=range(len(batch)), copy=False)

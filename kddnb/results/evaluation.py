@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate', 'out_of_fold_scores']
 
-# %% ../../nbs/internals/results/evaluation.ipynb #6ebe1ba2
+# %% ../../nbs/internals/results/evaluation.ipynb #ba4b90d8
 from collections.abc import Iterator
 from dataclasses import dataclass
 from time import perf_counter
@@ -18,6 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._runtime import Array
+from ..data.columns import reading_as_in_a_fit
 from ..data.folds import Folds
 from ..data.tables import as_frame
 from kddnb.data.target import (
@@ -100,14 +101,15 @@ def _checked_folds(task: _Rehearsal, cv: Any, weights: Array, seed: int | None) 
                 )
     return folds
 
-# %% ../../nbs/internals/results/evaluation.ipynb #733924b5
+# %% ../../nbs/internals/results/evaluation.ipynb #1b14945b
 def _run_fold(
     model: Any, task: _Rehearsal, train: Array, test: Array, response: str
 ) -> tuple[Array, float]:
     start = perf_counter()
     fitted = fit_copy(model, task.X, task.classes[task.y], train, task.weights, task.groups)
     seconds = perf_counter() - start
-    return class_scores(fitted, take_rows(task.X, test), task.classes, response), seconds
+    with reading_as_in_a_fit():
+        return class_scores(fitted, take_rows(task.X, test), task.classes, response), seconds
 
 
 def _run(
