@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #c553c09a
+# %% ../../nbs/ranker/01_ranker.ipynb #82c6c97e
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import log_expit
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .. import __version__
 from .._runtime import Array, using_threads
 from ..data.tables import Selection, by_column
 from ..data.target import positive_class
@@ -28,14 +30,14 @@ from .explain.reasons import DIRECTIONS, contributions, model_reasons, reason_co
 from .explain.summaries import card_outline, importances, model_html, segment_table
 from .fit.fitting import PRESETS, fit_model
 from .model.model import Model
-from .model.profile import tally
+from .model.profile import fingerprint, tally
 from ..results.outlines import Line, outline, outline_text
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #31ce1a3b
+# %% ../../nbs/ranker/01_ranker.ipynb #e035a247
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -117,7 +119,14 @@ class Ranker(TableClassifier):
                 monotone=by_column(self.monotone, self._input_names, "monotone"),
                 special=by_column(self.special, self._input_names, "special"),
             )
-        self.model_ = replace(model, inputs=tuple(self._input_names), named=self._named)
+        origin = {
+            "version": __version__,
+            "seed": str(self.random_state) if isinstance(self.random_state, Integral) else "none",
+            "fingerprint": fingerprint(sample.table, sample.y, sample.weights),
+            "target": y.name if isinstance(getattr(y, "name", None), str) else "",
+        }
+        inputs = tuple(self._input_names)
+        self.model_ = replace(model, inputs=inputs, named=self._named, origin=origin)
         self.columns_ = model.columns
         warn_caller(self.warnings_)
         return self

@@ -156,24 +156,22 @@ def card_from_json(data: Any, columns: list[Column]) -> Scorecard:
     trees = [_read_tree(tree, len(views)) for tree in data["trees"]]
     return Scorecard(views, effects, segments, weights, counts, trees)
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #0222489e
+# %% ../../../nbs/ranker/model/05_format.ipynb #d5d312d1
+def _spread_json(spread: Spread) -> dict[str, Any]:
+    shares = np.trim_zeros(spread.shares, "b")
+    return {"marks": spread.marks.tolist(), "shares": shares.tolist(), "novelty": spread.novelty}
+
+
 def profile_to_json(profile: Profile) -> dict[str, Any]:
     """`profile` as dictionaries, lists and finite numbers."""
-    spreads = [
-        {
-            "column": int(j),
-            "marks": spread.marks.tolist(),
-            "shares": np.trim_zeros(spread.shares, "b").tolist(),
-            "novelty": spread.novelty,
-        }
-        for j, spread in profile.spreads.items()
-    ]
+    spreads = [{"column": int(j)} | _spread_json(own) for j, own in profile.spreads.items()]
     return {
         "rows": profile.rows,
         "spreads": spreads,
         "importances": profile.importances.tolist(),
         "strengths": profile.strengths.tolist(),
         "witnesses": profile.witnesses.tolist(),
+        "scores": profile.scores and _spread_json(profile.scores),
     }
 
 
@@ -206,7 +204,8 @@ def profile_from_json(
     spreads = {j: _read_spread(s, columns[j]) for j, s in zip(own.tolist(), data["spreads"])}
     witnesses = numbers(data["witnesses"], (min(rows, 64),), "witnesses")
     require(((witnesses >= 0) & (witnesses < 2**52)).all(), "witnesses")
-    return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64))
+    scores = _read_spread(data["scores"], Column("", "number")) if data.get("scores") else None
+    return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64), scores)
 
 # %% ../../../nbs/ranker/model/05_format.ipynb #2a62e1b9
 FORMAT = "kddnb-ranker"
@@ -289,7 +288,7 @@ def read_classes(model: Any) -> Array:
     require(classes.tolist() == labels and len(set(labels)) == len(labels) > 1, "classes")
     return classes
 
-# %% ../../../nbs/ranker/model/05_format.ipynb #5146e70f
+# %% ../../../nbs/ranker/model/05_format.ipynb #87872845
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
@@ -304,6 +303,10 @@ def model_from_json(data: Any) -> Model:
     monotone = data.get("monotone", {})  # not in format 1
     require(isinstance(monotone, dict) and set(monotone) <= set(names), "monotone columns")
     require(all(sign in (-1, 1) for sign in monotone.values()), "monotone columns")
+    origin = data.get("origin", {})
+    require(
+        isinstance(origin, dict) and {type(text) for text in origin.values()} <= {str}, "origin"
+    )
     shown = cards[positive if len(classes) > 2 else 0]
     return Model(
         columns=columns,
@@ -317,6 +320,7 @@ def model_from_json(data: Any) -> Model:
         preset=data["settings"]["preset"],
         warnings=tuple(texts(data["warnings"], "warnings")),
         monotone=monotone,
+        origin=origin,
     )
 
 
@@ -335,6 +339,7 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
         "profile": profile_to_json(model.profile),
         "warnings": model.warnings,
         "monotone": model.monotone,
+        "origin": model.origin,
         "metadata": model.metadata,
     }
 

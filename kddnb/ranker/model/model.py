@@ -22,7 +22,7 @@ from ...data.tables import Table, as_frame
 from .profile import Profile, row_hashes, tally
 from .scorecard import Scorecard
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #b83ae58c
+# %% ../../../nbs/ranker/model/04_model.ipynb #2014065b
 def _arrays(value: Any) -> Iterator[Array]:
     """Every array in some nested records and lists."""
     if isinstance(value, np.ndarray):
@@ -50,13 +50,16 @@ class Model:
     warnings: tuple[str, ...] = field(default=(), kw_only=True)
     # By column: 1 if the positive class's score never falls as it rises, -1 if it never rises.
     monotone: dict[str, int] = field(default_factory=dict, kw_only=True)
+    # The fit's "version", "seed" and "target", and its data's "fingerprint". No date, so that the
+    # same data and seed give the same file.
+    origin: dict[str, str] = field(default_factory=dict, kw_only=True)
 
     def __post_init__(self) -> None:
         for array in _arrays([self.cards, self.profile, self.classes]):
             array.flags.writeable = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"monotone": {}} | state)
+        vars(self).update({"monotone": {}, "origin": {}} | state)
         self.__post_init__()  # a copy's arrays come back writable
 
     @property

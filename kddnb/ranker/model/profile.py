@@ -4,9 +4,12 @@
 
 # %% auto #0
 __all__ = ['SAMPLE', 'QUANTILES', 'N_BUCKETS', 'MISSING', 'OTHER', 'UNSEEN', 'WATCHED', 'some_rows', 'Spread', 'buckets',
-           'row_hashes', 'Profile', 'used_columns', 'mean_weights', 'learn_profile', 'tally']
+           'number_spread', 'row_hashes', 'fingerprint', 'Profile', 'used_columns', 'mean_weights', 'learn_profile',
+           'tally']
 
-# %% ../../../nbs/ranker/model/03_profile.ipynb #12bfb1ce
+# %% ../../../nbs/ranker/model/03_profile.ipynb #89c1d7fe
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -53,7 +56,7 @@ def buckets(column: Column, marks: Array, cells: Array) -> Array:
     of_code[[0, *marks.astype(int), -1]] = MISSING, *range(1, len(marks) + 1), UNSEEN
     return of_code[cells]
 
-# %% ../../../nbs/ranker/model/03_profile.ipynb #9068852f
+# %% ../../../nbs/ranker/model/03_profile.ipynb #5307f423
 def _level_spread(sample: Sample, j: int) -> Spread:
     column = sample.table.columns[j]
     codes = sample.table.cells(j)
@@ -67,9 +70,8 @@ def _level_spread(sample: Sample, j: int) -> Spread:
     return Spread(marks, shares, min(1.0, float(mass[1:][~shared[1:]].sum())))
 
 
-def _number_spread(sample: Sample, j: int) -> Spread:
-    cells = sample.table.cells(j)
-    weights = sample.weights
+def number_spread(cells: Array, weights: Array) -> Spread:
+    """The spread of some numbers."""
     present = np.flatnonzero(~np.isnan(cells))
     rows = present[some_rows(len(present))]
     distinct, mass = value_weights(cells[rows], weights[rows])
@@ -90,7 +92,15 @@ def row_hashes(table: Table) -> Array:
             hashes *= np.uint64(0x9E3779B97F4A7C15)
     return (hashes >> np.uint64(12)).astype(np.int64)
 
-# %% ../../../nbs/ranker/model/03_profile.ipynb #dc399f42
+# %% ../../../nbs/ranker/model/03_profile.ipynb #a1c8aac3
+def fingerprint(table: Table, y: Array, weights: Array) -> str:
+    """16 hexadecimal digits that stand for some labelled rows."""
+    outcomes = Table([Column("", "number")] * 3, [row_hashes(table) / 1, y / 1, weights / 1])
+    digest = hashlib.sha256(np.sort(row_hashes(outcomes)).astype("<i8").tobytes())
+    digest.update(json.dumps([(column.name, column.levels) for column in table.columns]).encode())
+    return digest.hexdigest()[:16]
+
+# %% ../../../nbs/ranker/model/03_profile.ipynb #ce8d2bde
 @dataclass(frozen=True, eq=False)
 class Profile:
     """What is remembered of the training rows."""
@@ -100,6 +110,7 @@ class Profile:
     strengths: Array  # the same per effect of that class's scorecard
     spreads: dict[int, Spread]  # for each column that a scorecard reads, most important first
     witnesses: Array  # the hashes of a few rows
+    scores: Spread | None = None  # of that scorecard's log-odds; format 1 did not keep it
 
 
 def used_columns(cards: Sequence[Scorecard]) -> list[int]:
@@ -112,7 +123,7 @@ def mean_weights(card: Scorecard) -> Array:
     leaves = card.segments.nodes[:, LEFT] == 0
     return np.average(card.weights[leaves].T, axis=1, weights=card.counts[leaves, 0])
 
-# %% ../../../nbs/ranker/model/03_profile.ipynb #b15349e9
+# %% ../../../nbs/ranker/model/03_profile.ipynb #c4c92308
 def learn_profile(sample: Sample, card: Scorecard, used: list[int]) -> Profile:
     """The profile of `sample`, with importances for `card` and spreads for the `used` columns."""
     n_rows = len(sample.y)
@@ -125,10 +136,14 @@ def learn_profile(sample: Sample, card: Scorecard, used: list[int]) -> Profile:
     sizes = [(share * np.abs(e.table.take(e.cells(codes)))).sum() for e in card.effects]
     spreads = {}
     for j in sorted(used, key=lambda j: -importances[j]):
-        learn = _level_spread if columns[j].kind == "category" else _number_spread
-        spreads[j] = learn(sample, j)
+        if columns[j].kind == "category":
+            spreads[j] = _level_spread(sample, j)
+        else:
+            spreads[j] = number_spread(sample.table.cells(j), sample.weights)
     witnesses = row_hashes(sample.table.take(some_rows(n_rows, 64)))
-    return Profile(n_rows, importances, np.abs(mean_weights(card)) * sizes, spreads, witnesses)
+    strengths = np.abs(mean_weights(card)) * sizes
+    scores = number_spread(card.log_odds(some.table), some.weights)
+    return Profile(n_rows, importances, strengths, spreads, witnesses, scores)
 
 # %% ../../../nbs/ranker/model/03_profile.ipynb #1f61901b
 WATCHED = 200
