@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['make_customers', 'make_transactions', 'read_table', 'DataWarning', 'load_kdd09', 'load_ucsd09', 'sampling_weights',
-           'auc', 'lift_at', 'lift_table', 'bootstrap_interval', 'paired_comparison', 'auc_scorer', 'lift_scorer',
-           'MVRImputer', 'FeatureExtractor', 'SparseBinarizer', 'RankedSelector', 'StepwiseSelector',
-           'UnitSquaresScaler', 'FrequencyGroupEncoder', 'SplineExpander', 'BoostedStumpsClassifier',
-           'LogitBoostClassifier', 'LogisticModelTreeClassifier', 'RealAdaBoostClassifier',
+           'make_payments', 'make_purchases', 'add_history', 'snapshots', 'backtest', 'plot_backtest',
+           'average_precision', 'precision_at', 'value_caught', 'auc', 'lift_at', 'lift_table', 'bootstrap_interval',
+           'paired_comparison', 'auc_scorer', 'lift_scorer', 'MVRImputer', 'FeatureExtractor', 'SparseBinarizer',
+           'RankedSelector', 'StepwiseSelector', 'UnitSquaresScaler', 'FrequencyGroupEncoder', 'SplineExpander',
+           'BoostedStumpsClassifier', 'LogitBoostClassifier', 'LogisticModelTreeClassifier', 'RealAdaBoostClassifier',
            'LogisticRegressionClassifier', 'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier',
            'mlp_grid_search', 'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier',
            'StackedLMTClassifier', 'combine', 'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores',
@@ -20,11 +21,13 @@ from typing import TYPE_CHECKING, Any
 
 from ._moved import keep_old_paths as _keep_old_paths
 
-# %% ../nbs/internals/package/public_names.ipynb #3b69abb5
+# %% ../nbs/internals/package/public_names.ipynb #6a39c4ba
 # fmt: off
 _all_ = [
     "make_customers", "make_transactions", "read_table", "DataWarning", "load_kdd09",
     "load_ucsd09", "sampling_weights",
+    "make_payments", "make_purchases", "add_history", "snapshots", "backtest", "plot_backtest",
+    "average_precision", "precision_at", "value_caught",
     "auc", "lift_at", "lift_table", "bootstrap_interval", "paired_comparison", "auc_scorer",
     "lift_scorer",
     "MVRImputer", "FeatureExtractor", "SparseBinarizer", "RankedSelector", "StepwiseSelector",
@@ -39,9 +42,14 @@ _all_ = [
 ]
 # fmt: on
 
-# %% ../nbs/internals/package/public_names.ipynb #522802ed
+# %% ../nbs/internals/package/public_names.ipynb #a50ef68c
 _HOMES = {
     "data.made_up": ["make_customers", "make_transactions"],
+    "data.made_up_logs": ["make_payments", "make_purchases"],
+    "history.events": ["add_history"],
+    "history.snapshots": ["snapshots"],
+    "metrics.precision": ["average_precision", "precision_at", "value_caught"],
+    "results.backtests": ["backtest", "plot_backtest"],
     "io.reading": ["read_table"],
     "data.target": ["sampling_weights"],
     "data.columns": ["DataWarning"],
@@ -94,10 +102,11 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
                 return getattr(_import_module(f"kddnb.{module}"), name)
         raise AttributeError(f"module 'kddnb' has no attribute {name!r}")
 
-# %% ../nbs/internals/package/public_names.ipynb #0406e96d
+# %% ../nbs/internals/package/public_names.ipynb #11643155
 if TYPE_CHECKING:
     from kddnb.data.columns import DataWarning
     from kddnb.data.made_up import make_customers, make_transactions
+    from kddnb.data.made_up_logs import make_payments, make_purchases
     from kddnb.data.target import sampling_weights
     from kddnb.ensemble.auc_ensemble import AUCEnsembleClassifier
     from kddnb.ensemble.combination import combine, rank_votes, search_weights
@@ -108,11 +117,14 @@ if TYPE_CHECKING:
     from kddnb.features.imputation import MVRImputer
     from kddnb.features.selection import RankedSelector, StepwiseSelector
     from kddnb.features.splines import SplineExpander
+    from kddnb.history.events import add_history
+    from kddnb.history.snapshots import snapshots
     from kddnb.io.contests import load_kdd09, load_ucsd09
     from kddnb.io.reading import read_table
     from kddnb.metrics.auc import auc
     from kddnb.metrics.intervals import bootstrap_interval, paired_comparison
     from kddnb.metrics.lift import lift_at, lift_table
+    from kddnb.metrics.precision import average_precision, precision_at, value_caught
     from kddnb.metrics.scorers import auc_scorer, lift_scorer
     from kddnb.models.adaboost import RealAdaBoostClassifier
     from kddnb.models.auc_svm import AUCSVMClassifier
@@ -126,6 +138,7 @@ if TYPE_CHECKING:
     from kddnb.ranker.estimator import Ranker
     from kddnb.ranker.files import load, save
     from kddnb.ranker.reports import write_report
+    from kddnb.results.backtests import backtest, plot_backtest
     from kddnb.results.displays import GainsDisplay, LiftDisplay, RocDisplay
     from kddnb.results.evaluation import evaluate, out_of_fold_scores
     from kddnb.results.profit import profit_curve

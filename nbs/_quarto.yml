@@ -61,6 +61,7 @@ website:
           - { section: data, contents: [auto: "internals/data/*.ipynb"] }
           - { section: io, contents: [auto: "internals/io/*.ipynb"] }
           - { section: metrics, contents: [auto: "internals/metrics/*.ipynb"] }
+          - { section: history, contents: [auto: "internals/history/*.ipynb"] }
           - { section: features, contents: [auto: "internals/features/*.ipynb"] }
           - { section: models, contents: [auto: "internals/models/*.ipynb"] }
           - { section: ensemble, contents: [auto: "internals/ensemble/*.ipynb"] }

@@ -19,6 +19,7 @@ PARTS = {
     "ranker": "Ranker and its files",
     "io": "Reading tables",
     "data": "Made-up data and warnings",
+    "history": "Event logs",
     "metrics": "Metrics",
     "results": "Evaluation and plots",
     "features": "Transformers",

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'MAX_TOTAL_WEIGHT', 'positive_class', 'check_labels', 'encode_labels', 'warn_if_misaligned',
-           'check_weights', 'sampling_weights', 'check_fit_weights', 'link_groups']
+           'check_weights', 'sampling_weights', 'check_fit_weights', 'link_groups', 'entity_codes', 'per_row']
 
-# %% ../../nbs/internals/data/target.ipynb #b131757d
+# %% ../../nbs/internals/data/target.ipynb #1561cfa1
 import re
 from typing import Any
 
@@ -18,7 +18,8 @@ from sklearn.utils.validation import column_or_1d
 
 from .._runtime import Array
 from .cells import level_text, level_value
-from .columns import warn_of_data
+from .columns import distinct_texts, warn_of_data
+from .tables import as_frame
 
 # %% ../../nbs/internals/data/target.ipynb #5a46e060
 _SOUGHT = re.compile(
@@ -197,3 +198,22 @@ def link_groups(groups: Any) -> Array:
     edges = np.concatenate(rows), np.concatenate(nodes)
     graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(n_nodes, n_nodes))
     return pd.factorize(connected_components(graph, directed=False)[1][:n_rows])[0]
+
+# %% ../../nbs/internals/data/target.ipynb #e8908fae
+def entity_codes(ids: pd.Series) -> Array:
+    """A number from 0 for each entity, and -1 where the id is missing or blank."""
+    positions, texts = distinct_texts(ids)
+    codes = pd.factorize(np.array([text or None for text in texts], object))[0]
+    return np.append(codes, -1)[positions]
+
+# %% ../../nbs/internals/data/target.ipynb #5fe73f82
+def per_row(X: Any, given: Any, option: str) -> pd.Series:
+    """A value for each row of `X`, by position: `given`, or the column that it names."""
+    if isinstance(given, str):
+        if given not in (frame := as_frame(X)):
+            raise ValueError(f"`{option}=` names the column {given!r}, which is not in the table.")
+        given = frame[given]
+    if np.ndim(given) != 1 or len(given) != np.shape(X)[0]:
+        raise ValueError(f"`{option}=` must be a column's name, or hold a value for each row.")
+    warn_if_misaligned(X=X, **{option: given})
+    return pd.Series(given).reset_index(drop=True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #82c6c97e
+# %% ../../nbs/ranker/01_ranker.ipynb #59164751
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -20,7 +20,8 @@ from sklearn.utils.validation import check_is_fitted
 from .. import __version__
 from .._runtime import Array, using_threads
 from ..data.tables import Selection, by_column
-from ..data.target import positive_class
+from ..data.target import per_row, positive_class
+from ..metrics.precision import check_worth
 from ..models.base import TableClassifier, check_choice, check_count
 from .deploy.sql import model_sql
 from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
@@ -37,7 +38,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #e035a247
+# %% ../../nbs/ranker/01_ranker.ipynb #17c42212
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -195,21 +196,28 @@ class Ranker(TableClassifier):
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))
 
-    def rank(self, X: Any) -> pd.DataFrame:
+    def rank(self, X: Any, worth: Any = None) -> pd.DataFrame:
         """Each row's `score` (the positive class's probability), `rank` and `decile`.
 
         - `X`: the rows to rank. Columns are matched by name, and those that the model does not
           use are ignored, or may be absent.
+        - `worth`: what each row is worth if it is positive, or the name of such a column. Rows are
+          then ranked by a further column, `expected_value`: the score times that.
 
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
         earlier row.
         """
         frame = self._model.frame(X)
         score = self.predict_proba(X)[:, self._model.positive]
+        found = {"score": score}
+        if worth is not None:
+            found["expected_value"] = score * check_worth(per_row(X, worth, "worth"), len(score))
         rank = np.empty(len(score), dtype=np.int64)
-        rank[np.argsort(-score, kind="stable")] = np.arange(1, len(score) + 1)
+        rank[np.argsort(-found.get("expected_value", score), kind="stable")] = np.arange(
+            1, len(score) + 1
+        )
         decile = (rank - 1) * 10 // max(len(rank), 1) + 1
-        return pd.DataFrame({"score": score, "rank": rank, "decile": decile}, index=frame.index)
+        return pd.DataFrame(found | {"rank": rank, "decile": decile}, index=frame.index)
 
     def explain(self, X: Any) -> pd.DataFrame:
         """A constant `baseline`, then each input column's contribution, in log-odds.
