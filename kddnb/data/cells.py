@@ -17,9 +17,11 @@ import pandas as pd
 
 from .._runtime import Array
 
-# %% ../../nbs/internals/data/cells.ipynb #f487ee51
+# %% ../../nbs/internals/data/cells.ipynb #0df65a55
 def level_text(value: object) -> str:
     """The name of the level that `value` stands for."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, bytes):
@@ -28,7 +30,7 @@ def level_text(value: object) -> str:
         return pd.Timestamp(value).isoformat(sep=" ").removesuffix(" 00:00:00")
     if isinstance(value, timedelta | np.timedelta64) and not pd.isna(value):
         return str(pd.Timedelta(value))
-    return unicodedata.normalize("NFC", str(value)).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return level_text(str(value))
 
 # %% ../../nbs/internals/data/cells.ipynb #b35ed0e9
 # `++` and `*+` never give a digit back, so a long cell is refused in one pass.
