@@ -13,7 +13,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-# %% ../nbs/internals/package/moved.ipynb #84e6d08e
+# %% ../nbs/internals/package/moved.ipynb #48d2c932
 _HOMES: dict[str, list[str]] = {
     "cli.labels": ["cli.problems"],
     "data.contests": ["io.contests"],
@@ -68,7 +68,7 @@ _HOMES: dict[str, list[str]] = {
     "results.reasons": ["ranker.explain.reasons"],
     "results.scorer": ["ranker.model.model", "ranker.explain.drift"],
     "results.sql": ["ranker.deploy.sql"],
-    "results.sql_cells": ["ranker.deploy.sql_cells"],
+    "results.sql_cells": ["ranker.deploy.sql_cells", "ranker.deploy.sql_dialects"],
     "results.summaries": ["ranker.explain.summaries"],
 }
 _RENAMED = {

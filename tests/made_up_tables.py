@@ -1,7 +1,17 @@
 """Made-up tables that need every part of a scorecard, under names that try to be code."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pandas as pd
+
+from kddnb import Ranker
+from kddnb.data.folds import Sample
+from kddnb.data.tables import Table
+from kddnb.ranker.model.profile import learn_profile
+from kddnb.ranker.model.scorecard import Effect, Scorecard, Tree
+from kddnb.ranker.model.views import View
 
 NAMES = {
     "x": '=HYPERLINK("x")',
@@ -47,3 +57,47 @@ def with_surprises(X, seed=0):
         if not (cells.dtype.kind in "biufM" or pd.to_numeric(cells, "coerce").notna().mean() > 0.5):
             X[name] = cells.astype(object).mask(rng.random(len(X)) < 0.05, "never seen")
     return X.mask(rng.random(X.shape) < 0.05)
+
+
+@cache
+def handmade_model():
+    """A `Ranker` with every kind of view, written by hand, and rows that meet its thresholds."""
+    rng, size = np.random.default_rng(0), 300
+    days = pd.Timestamp("2009-01-01") + pd.to_timedelta(rng.integers(0, 9, (2, size)).ravel(), "D")
+    X = pd.DataFrame(
+        {
+            "debt": rng.choice([-1, 0, 0.3, 1, 3, 6, 999], size),
+            "income": rng.choice([-2, 0, 2, 3, 10], size),
+            NAMES["day"]: days[:size],
+            "paid": days[size:],
+            NAMES["kind"]: rng.choice(LEVELS, size),
+            "plan": rng.choice(["a", "b"], size),
+        }
+    )
+    X = X.mask(rng.random(X.shape) < 0.1)
+    views = [
+        View("ratio", (0, 1), 5, np.array([-0.5, 0.1, 2])),
+        View("difference", (0, 1), 4, np.array([-2.0, 3])),
+        View("difference", (3, 2), 4, np.array([-1.0, 2])),
+        View("value", (0,), 4, np.array([0.3, 3]), special=(-1.0, 999.0)),
+        View("special", (0,), 4, keys=np.array([-1.0, 999]), bins=np.uint8([2, 3, 1])),
+        View("rate", (1,), 4, keys=np.array([0, 3, np.inf]), bins=np.uint8([1, 2, 3, 0])),
+        View("level", (4,), 5, bins=np.uint8([4, 1, 2, 3, 0])),
+        View("rate", (4, 5), 4, keys=np.array([1.0, 5, 10]), bins=np.uint8([1, 2, 3, 0])),
+        *(View(part, (2,), 3, np.array([2.5])) for part in ("weekday", "month", "hour")),
+    ]
+    effects = [
+        Effect((v,), [np.arange(view.n_bins, dtype=np.uint8)], rng.normal(0, 0.4, (view.n_bins, 1)))
+        for v, view in enumerate(views)
+    ]
+    merges = [np.uint8([0, 1, 1, 2]), np.uint8([0, 0, 1, 1, 0])]
+    effects.append(Effect((3, 6), merges, rng.normal(0, 0.4, (3, 2))))
+    segments = Tree(np.int32([[0, 2, 1, 1], [-1, 0, 0, 0], [-1, 0, 0, 0]]), rng.normal(size=3))
+    card = Scorecard(
+        views, effects, segments, rng.uniform(0.5, 2, (3, len(effects))), np.ones((3, 2))
+    )
+    model = Ranker().fit(X, X.index % 2).model_
+    profile = learn_profile(
+        Sample(Table.read(X, model.columns), X.index % 2, 2, np.ones(size)), card, list(range(6))
+    )
+    return Ranker.from_model(replace(model, cards=[card], profile=profile)), X

@@ -72,6 +72,13 @@ def test_exported_sql_gives_the_scores():
     assert result.score.tolist() == pytest.approx(load("m.json").rank(JUNE).score, abs=1e-6)
 
 
+def test_export_takes_a_dialect_and_gives_reasons():
+    printed = run("export m.json --dialect postgres --reasons 2 --direction up").stdout
+    assert (
+        printed == load("m.json").to_sql("data", "id", "postgres", reasons=2, direction="up") + "\n"
+    )
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -81,6 +88,8 @@ def test_exported_sql_gives_the_scores():
         (f"{FIT} --model new.json --report may.csv", "one of the inputs"),
         ("evaluate may.csv --target churn --report r.html", "pass --model"),
         ("export m.json", "--sql"),
+        ("export m.json --sql --dialect oracle", "--dialect must be one of sqlite"),
+        ("export m.json --sql --direction up", "needs --reasons"),
         ("export m.json --sql --out m.json", "one of the inputs"),
         ("demo --report absent/r.html", "its folder does not exist"),
     ],

@@ -1,12 +1,12 @@
 """Whatever its cells, a row has one score: alone, in a batch, from a file and in SQL."""
 
+import json
 from contextlib import chdir
 
 import numpy as np
 import pandas as pd
 import pytest
 from commands import read_scores, run
-from databases import in_duckdb, in_sqlite
 
 from kddnb import Ranker, save
 
@@ -34,20 +34,31 @@ def random_table(rng, n_rows, scale):
     return table.mask(rng.random(table.shape) < 0.05), rng.logistic(size=n_rows) < odds
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_row_scores_the_same_everywhere(seed, tmp_path):
-    rng = np.random.default_rng(seed)
+@pytest.fixture(scope="module", params=range(4))
+def case(request):
+    rng = np.random.default_rng(request.param)
     scale = 10.0 ** rng.integers(-8, 12)
     ranker = Ranker(categorical=["code", "fraction"]).fit(*random_table(rng, 2_000, scale))
     assert (ranker.importances_ > 0).all()
     rows, _ = random_table(rng, 60, 2 * scale)
     rows.loc[:4, "word"] = "never seen"
     rows.loc[3:7, "code"] = 5
-    batch = ranker.rank(rows).score
+    return ranker, rows, ranker.rank(rows).score
 
+
+def test_a_row_scores_the_same_in_sql(case, database):
+    ranker, rows, batch = case
+    np.testing.assert_allclose(database.score(ranker, rows).score, batch, rtol=0, atol=1e-9)
+
+
+def test_a_row_scores_the_same_alone_and_from_a_file(case, tmp_path):
+    ranker, rows, batch = case
     found = {"alone": [ranker.rank(rows.iloc[[i]]).score.item() for i in range(len(rows))]}
-    for database in (in_sqlite, in_duckdb):
-        found[database.__name__] = database(ranker.to_sql("t"), rows).score
+    found["record"] = list(map(ranker.score_one, rows.to_dict("records")))
+    as_json = json.dumps(
+        rows.astype(object).where(rows.notna(), None).to_dict("records"), default=str
+    )
+    found["JSON"] = list(map(ranker.score_one, json.loads(as_json)))
     with chdir(tmp_path):
         save(ranker, "model.json")
         rows.to_csv("rows.csv", index=False)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['export']
 
-# %% ../../nbs/internals/cli/export.ipynb #a54ced27
+# %% ../../nbs/internals/cli/export.ipynb #e4ec1d80
 import sys
 from pathlib import Path
 
@@ -13,12 +13,18 @@ import click
 
 from .._files import replacing
 from .console import check_loses_nothing, check_output, say
-from .options import PATH, columns_option, split_columns
+from .options import PATH, check_reasons, columns_option, reason_options, split_columns
 
-# %% ../../nbs/internals/cli/export.ipynb #4f932d9b
+# %% ../../nbs/internals/cli/export.ipynb #3408fb52
 @click.command()
 @click.argument("model", type=PATH)
-@click.option("--sql", is_flag=True, required=True, help="As one SELECT, for SQLite or DuckDB.")
+@click.option("--sql", is_flag=True, help="As one SELECT.")
+@click.option(
+    "--dialect",
+    metavar="NAME",
+    help="sqlite, duckdb, postgres or mysql; or, parsed but never run, bigquery, snowflake, spark "
+    "or tsql.  [default: what both SQLite and DuckDB run]",
+)
 @click.option(
     "--table",
     metavar="NAME",
@@ -26,11 +32,24 @@ from .options import PATH, columns_option, split_columns
     help="The table to score, or schema.table.  [default: data]",
 )
 @columns_option("--keep", "Columns to select beside the score.  [default: the id given to fit]")
+@reason_options
 @click.option(
     "--out", type=PATH, metavar="FILE", default="-", help="Write it here, instead of printing it."
 )
-def export(model: Path, sql: bool, table: str, keep: list[str], out: Path) -> None:
+def export(
+    model: Path,
+    sql: bool,
+    dialect: str | None,
+    table: str,
+    keep: list[str],
+    reasons: int,
+    direction: str,
+    out: Path,
+) -> None:
     """Write a saved readable model as SQL."""
+    if not (sql or dialect):
+        raise click.UsageError("Say what to write: --sql.")
+    check_reasons(reasons, direction)
     check_output(out, model)
     check_loses_nothing(out)
     from kddnb.ranker.deploy.scoring import model_kinds, recall
@@ -39,7 +58,8 @@ def export(model: Path, sql: bool, table: str, keep: list[str], out: Path) -> No
     ranker = load(model)
     id_ = recall(ranker.model_, "id", str)
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
-    query = (ranker.to_sql(table, kept) + "\n").encode()
+    text = ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction)
+    query = (text + "\n").encode()
     if str(out) in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(query)
         sys.stdout.buffer.flush()

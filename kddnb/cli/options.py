@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['PATH', 'reading_options', 'jobs_option', 'scheduler_option', 'role_options', 'constraint_options', 'report_options',
-           'take_reading', 'columns_option', 'split_columns', 'take_constraints', 'take_report', 'Top', 'parse_top']
+           'reason_options', 'take_reading', 'columns_option', 'split_columns', 'take_constraints', 'take_report',
+           'check_reasons', 'Top', 'parse_top']
 
 # %% ../../nbs/internals/cli/options.ipynb #c5611741
 import re
@@ -168,6 +169,29 @@ def take_report(flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
 
         check_prices(**prices)
     return path, prices
+
+# %% ../../nbs/internals/cli/options.ipynb #131408c9
+reason_options = _together(
+    click.option(
+        "--reasons",
+        type=click.IntRange(0, 100),
+        default=0,
+        metavar="N",
+        help="Add each row's N strongest reasons.",
+    ),
+    click.option(
+        "--direction",
+        type=click.Choice(["both", "up", "down"]),
+        default="both",
+        help="'up': only reasons that raise the score, each with a code.  [default: both]",
+    ),
+)
+
+
+def check_reasons(reasons: int, direction: str) -> None:
+    """Refuse a `--direction` that would do nothing."""
+    if direction != "both" and not reasons:
+        raise click.UsageError("--direction chooses among reasons, so it needs --reasons N.")
 
 # %% ../../nbs/internals/cli/options.ipynb #83574385
 @dataclass(frozen=True)

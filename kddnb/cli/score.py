@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/internals/cli/score.ipynb #7cb7eb4c
+# %% ../../nbs/internals/cli/score.ipynb #62f2a904
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -24,10 +24,12 @@ from kddnb.cli.console import (
 )
 from kddnb.cli.options import (
     PATH,
+    check_reasons,
     columns_option,
     jobs_option,
     parse_top,
     reading_options,
+    reason_options,
     scheduler_option,
     split_columns,
     take_reading,
@@ -90,7 +92,7 @@ def _counted(
         raise ValueError(f"{file.path} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/internals/cli/score.ipynb #7a34b160
+# %% ../../nbs/internals/cli/score.ipynb #022bae49
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
@@ -99,19 +101,7 @@ def _counted(
 )
 @click.option("--top", type=parse_top, metavar="N|P%", help="Write only these rows, best first.")
 @columns_option("--keep", "Columns to copy to the output.")
-@click.option(
-    "--reasons",
-    type=click.IntRange(0, 100),
-    default=0,
-    metavar="N",
-    help="Add each row's N strongest reasons.",
-)
-@click.option(
-    "--direction",
-    type=click.Choice(["both", "up", "down"]),
-    default="both",
-    help="'up': only reasons that raise the score, each with a code.  [default: both]",
-)
+@reason_options
 @click.option("--id", "id_", metavar="COLUMN", help="Names each row.  [default: as in fit]")
 @click.option("--no-rank", is_flag=True, help="Scores only: one pass, and no temporary files.")
 @jobs_option
@@ -127,8 +117,7 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     top, address = flags["top"], flags["scheduler"]
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
-    if flags["direction"] != "both" and not flags["reasons"]:
-        raise click.UsageError("--direction chooses among reasons, so it needs --reasons N.")
+    check_reasons(flags["reasons"], flags["direction"])
     with importing():
         from kddnb._runtime import using_threads
         from kddnb.io.writing import write_table

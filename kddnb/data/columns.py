@@ -38,8 +38,9 @@ def warn_of_data(message: str) -> None:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, DataWarning, stacklevel=level)
 
-# %% ../../nbs/internals/data/columns.ipynb #937b14ac
+# %% ../../nbs/internals/data/columns.ipynb #cef2e4fd
 MAX_LEVELS = 10_000_000
+_PLAIN = frozenset({str, float, int, bool, np.float64, np.int64})
 
 
 def _arrow_type(dtype: Any) -> str:
@@ -75,7 +76,7 @@ def distinct_texts(cells: pd.Series) -> tuple[Array, list[str]]:
         return positions, ["" if np.isnan(number) else level_text(number) for number in numbers]
     return positions, [level_text(cell) for cell in distinct.tolist()]
 
-# %% ../../nbs/internals/data/columns.ipynb #6db32bf8
+# %% ../../nbs/internals/data/columns.ipynb #06bea352
 @dataclass
 class Column:
     """What a fit decided about one column."""
@@ -96,6 +97,19 @@ class Column:
             positions, texts = distinct_texts(cells)
             return np.array([*map(self._code, texts), 0], dtype=np.int32)[positions]
         return _finite(_read_floats(self, _unpacked(cells)), self)
+
+    def read_one(self, cell: Any) -> float:
+        """What `read` gives a single cell. The usual ones are spared the cost of a Series."""
+        plain = type(cell) in _PLAIN
+        if cell is None or plain and cell != cell:
+            return 0 if self.kind == "category" else math.nan
+        if plain and self.kind == "category":
+            return self._code(level_text(cell))
+        if plain and self.kind != "empty":
+            value = _read_plain(self, cell)
+            if math.isfinite(value) or is_missing_word([level_text(cell)])[0]:
+                return value
+        return self.read(pd.Series([cell])).item()
 
     def show(self, value: float) -> str:
         """A number, or the date that it stands for, as a person would write it."""
@@ -225,7 +239,7 @@ def _as_days(cells: pd.Series) -> Array:
 def _hours(moment: time) -> float:
     return moment.hour + moment.minute / 60 + (moment.second + moment.microsecond / 1e6) / 3600
 
-# %% ../../nbs/internals/data/columns.ipynb #bdbf693e
+# %% ../../nbs/internals/data/columns.ipynb #1395abb6
 _AS_IN_A_FIT = ContextVar("as_in_a_fit", default=False)
 
 
@@ -249,12 +263,22 @@ def _quoted(text: str) -> str:
     return repr(text) if len(text) <= 60 else f"{text[:40]!r}... ({len(text):,} characters)"
 
 
+def _parsed(column: Column, texts: list[str]) -> Array:
+    return to_numbers(texts) if column.kind == "number" else to_dates(texts)
+
+
+def _read_plain(column: Column, cell: str | float) -> float:
+    if column.kind == "number" and not isinstance(cell, str) and -1e308 < cell < 1e308:
+        return float(cell)
+    return _parsed(column, [level_text(cell)]).item()
+
+
 def _read_floats(column: Column, cells: pd.Series) -> Array:
     typed = _typed_floats(cells)
     if typed is not None and typed[0] == column.kind:
         return typed[1]
     positions, texts = distinct_texts(cells)
-    values = to_numbers(texts) if column.kind == "number" else to_dates(texts)
+    values = _parsed(column, texts)
     unread = [texts[i] for i in np.flatnonzero(np.isnan(values) & ~is_missing_word(texts))]
     with_digits = [text for text in unread if any(letter.isdigit() for letter in text)]
     problem = f"Column {column.name!r} holds {column.kind}s, but has"

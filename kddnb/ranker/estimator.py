@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #59164751
+# %% ../../nbs/ranker/01_ranker.ipynb #fa7e3e1d
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -23,6 +23,7 @@ from ..data.tables import Selection, by_column
 from ..data.target import per_row, positive_class
 from ..metrics.precision import check_worth
 from ..models.base import TableClassifier, check_choice, check_count
+from .deploy.records import record_frame, score_record
 from .deploy.sql import model_sql
 from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
 from .explain.effects import Term, Terms, effect_frame
@@ -38,7 +39,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #17c42212
+# %% ../../nbs/ranker/01_ranker.ipynb #c8fe14f3
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -154,7 +155,8 @@ class Ranker(TableClassifier):
 
     @property
     def _model(self) -> Model:
-        check_is_fitted(self, "model_")
+        if not hasattr(self, "model_"):  # the check takes longer than scoring a record
+            check_is_fitted(self, "model_")
         return self.model_
 
     @property
@@ -219,6 +221,16 @@ class Ranker(TableClassifier):
         decile = (rank - 1) * 10 // max(len(rank), 1) + 1
         return pd.DataFrame(found | {"rank": rank, "decile": decile}, index=frame.index)
 
+    def score_one(self, record: Mapping[Any, Any]) -> float:
+        """The `score` that `rank` would give one record, without the cost of a table.
+
+        - `record`: raw cells by column name, as JSON brings them. None and absent keys are gaps,
+          other keys are ignored, and a date may be ISO text.
+
+        It compiles nothing, and may be called from many threads at once.
+        """
+        return score_record(self._model, record)
+
     def explain(self, X: Any) -> pd.DataFrame:
         """A constant `baseline`, then each input column's contribution, in log-odds.
 
@@ -233,7 +245,7 @@ class Ranker(TableClassifier):
     def reasons(self, X: Any, n: int = 3, direction: str = "both") -> pd.DataFrame:
         """Each row's largest contributions in words, as `reason_1`, `reason_2` and so on.
 
-        - `X`: the rows to explain.
+        - `X`: the rows to explain, or one record as a dict.
         - `n`: the number of reasons, at most 100. Where a row has fewer, the rest are empty.
         - `direction`: "up" lists only what raises the score (adverse reasons), and "down" only
           what lowers it. Both add `code_1`, `code_2` and so on, from `reason_codes_`.
@@ -241,11 +253,21 @@ class Ranker(TableClassifier):
         A level or a gap that training never saw is said to be so. It scores as the average row,
         or in a category of over 32 levels as the training rows whose level occurred only once.
         """
-        check_count("The number of reasons", n)
-        if n > 100:
-            raise ValueError(f"The number of reasons must be at most 100, not {n}.")
-        check_choice("direction", direction, tuple(DIRECTIONS))
-        return model_reasons(self._model, self._model.frame(X), n, direction)
+        _check_reasons(n, direction)
+        model = self._model
+        frame = record_frame(model, X) if isinstance(X, Mapping) else model.frame(X)
+        return model_reasons(model, frame, n, direction)
+
+    def reasons_one(
+        self, record: Mapping[Any, Any], n: int = 3, direction: str = "both"
+    ) -> list[str]:
+        """The `reasons` of one record, strongest first, without the empty ones.
+
+        - `record`: as in `score_one`.
+        - `n`, `direction`: as in `reasons`.
+        """
+        row = self.reasons(record_frame(self._model, record), n, direction).iloc[0]
+        return [reason for reason in row.iloc[:n] if reason]
 
     @property
     def reason_codes_(self) -> pd.Series:
@@ -275,6 +297,12 @@ class Ranker(TableClassifier):
         """The mean size of each input column's contribution in training, largest first."""
         return importances(self._model)
 
+    @property
+    def feature_importances_(self) -> Array:
+        """`importances_` as shares of 1, in the columns' order, for scikit-learn's selectors."""
+        sizes = self.importances_[list(self._model.inputs)].to_numpy()
+        return sizes / (sizes.sum() or 1)
+
     def formulas(self) -> pd.DataFrame:
         """A column per segment: its intercept, and the multiplier of each `effect` there."""
         return short_formulas(Terms.of(self._model))
@@ -297,13 +325,29 @@ class Ranker(TableClassifier):
         """
         return effect_frame(*self._find(column, other, max_levels), max_levels)
 
-    def to_sql(self, table: str | Sequence[str], keep: str | Sequence[str] = ()) -> str:
-        """One SELECT, for SQLite or DuckDB, that gives each row's `score` in the table's order.
+    def to_sql(
+        self,
+        table: str | Sequence[str],
+        keep: str | Sequence[str] = (),
+        dialect: str | None = None,
+        *,
+        reasons: int = 0,
+        direction: str = "both",
+    ) -> str:
+        """One SELECT that gives each row of a table its `score`.
 
         - `table`: its name, or "schema.name". If a name holds a dot, give a list of the parts.
-        - `keep`: columns to copy before the score, such as an id.
+        - `keep`: columns to copy before the score, such as an id. SQLite and DuckDB keep the
+          table's order, but a server's table has none.
+        - `dialect`: "sqlite", "duckdb", "postgres" or "mysql" (also for MariaDB). None gives a
+          query for both SQLite and DuckDB. Queries for "bigquery", "snowflake", "spark" and
+          "tsql" (SQL Server) have been parsed, but never run.
+        - `reasons`: how many columns to name as `reason_1`, `reason_2` and so on, strongest first,
+          with their contributions in `log_odds_1` and so on. Where a row has fewer, they are NULL.
+        - `direction`: as in the method `reasons`, codes included.
         """
-        return model_sql(self._model, table, keep)
+        _check_reasons(1 if reasons == 0 else reasons, direction)
+        return model_sql(self._model, table, keep, dialect, int(reasons), direction)
 
     def _find(self, column: str, other: str | None, max_levels: int | None) -> tuple[Terms, Term]:
         check_count("max_levels", 1 if max_levels is None else max_levels)
@@ -355,11 +399,18 @@ class Ranker(TableClassifier):
         html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
         return {"text/plain": repr(self), **html}
 
-# %% ../../nbs/ranker/01_ranker.ipynb #7844b4a5
+# %% ../../nbs/ranker/01_ranker.ipynb #f44f704f
 @outline.register
 def _ranker_outline(ranker: Ranker) -> list[Line]:
     check_is_fitted(ranker, "model_")
     return card_outline(ranker.model_.card, ranker.model_.columns)
+
+
+def _check_reasons(n: int, direction: str) -> None:
+    check_count("The number of reasons", n)
+    if n > 100:
+        raise ValueError(f"The number of reasons must be at most 100, not {n}.")
+    check_choice("direction", direction, tuple(DIRECTIONS))
 
 
 def _with_model(old: dict[str, Any]) -> dict[str, Any]:
