@@ -6,14 +6,14 @@
 __all__ = ['make_customers', 'make_transactions', 'read_table', 'DataWarning', 'load_kdd09', 'load_ucsd09', 'sampling_weights',
            'make_payments', 'make_purchases', 'add_history', 'snapshots', 'backtest', 'plot_backtest',
            'average_precision', 'precision_at', 'value_caught', 'auc', 'lift_at', 'lift_table', 'bootstrap_interval',
-           'paired_comparison', 'auc_scorer', 'lift_scorer', 'MVRImputer', 'FeatureExtractor', 'SparseBinarizer',
-           'RankedSelector', 'StepwiseSelector', 'UnitSquaresScaler', 'FrequencyGroupEncoder', 'SplineExpander',
-           'BoostedStumpsClassifier', 'LogitBoostClassifier', 'LogisticModelTreeClassifier', 'RealAdaBoostClassifier',
-           'LogisticRegressionClassifier', 'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier',
-           'mlp_grid_search', 'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier',
-           'StackedLMTClassifier', 'combine', 'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores',
-           'RocDisplay', 'GainsDisplay', 'LiftDisplay', 'Ranker', 'save', 'load', 'plot_tree', 'profit_curve',
-           'write_report']
+           'paired_comparison', 'auc_scorer', 'lift_scorer', 'gini', 'ks_statistic', 'brier_score', 'MVRImputer',
+           'FeatureExtractor', 'SparseBinarizer', 'RankedSelector', 'StepwiseSelector', 'UnitSquaresScaler',
+           'FrequencyGroupEncoder', 'SplineExpander', 'BoostedStumpsClassifier', 'LogitBoostClassifier',
+           'LogisticModelTreeClassifier', 'RealAdaBoostClassifier', 'LogisticRegressionClassifier',
+           'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier', 'mlp_grid_search',
+           'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier', 'StackedLMTClassifier', 'combine',
+           'rank_votes', 'search_weights', 'evaluate', 'out_of_fold_scores', 'RocDisplay', 'GainsDisplay',
+           'LiftDisplay', 'Ranker', 'save', 'load', 'plot_tree', 'profit_curve', 'write_report']
 
 # %% ../nbs/internals/package/public_names.ipynb #0ec78815
 from importlib import import_module as _import_module
@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any
 
 from ._moved import keep_old_paths as _keep_old_paths
 
-# %% ../nbs/internals/package/public_names.ipynb #6a39c4ba
+# %% ../nbs/internals/package/public_names.ipynb #d73f79d5
 # fmt: off
 _all_ = [
     "make_customers", "make_transactions", "read_table", "DataWarning", "load_kdd09",
@@ -30,6 +30,7 @@ _all_ = [
     "average_precision", "precision_at", "value_caught",
     "auc", "lift_at", "lift_table", "bootstrap_interval", "paired_comparison", "auc_scorer",
     "lift_scorer",
+    "gini", "ks_statistic", "brier_score",
     "MVRImputer", "FeatureExtractor", "SparseBinarizer", "RankedSelector", "StepwiseSelector",
     "UnitSquaresScaler", "FrequencyGroupEncoder", "SplineExpander",
     "BoostedStumpsClassifier", "LogitBoostClassifier", "LogisticModelTreeClassifier",
@@ -42,7 +43,7 @@ _all_ = [
 ]
 # fmt: on
 
-# %% ../nbs/internals/package/public_names.ipynb #a50ef68c
+# %% ../nbs/internals/package/public_names.ipynb #63ce2313
 _HOMES = {
     "data.made_up": ["make_customers", "make_transactions"],
     "data.made_up_logs": ["make_payments", "make_purchases"],
@@ -56,6 +57,7 @@ _HOMES = {
     "io.contests": ["load_kdd09", "load_ucsd09"],
     "metrics.auc": ["auc"],
     "metrics.lift": ["lift_at", "lift_table"],
+    "metrics.credit": ["gini", "ks_statistic", "brier_score"],
     "metrics.intervals": ["bootstrap_interval", "paired_comparison"],
     "metrics.scorers": ["auc_scorer", "lift_scorer"],
     "features.imputation": ["MVRImputer"],
@@ -102,7 +104,7 @@ if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
                 return getattr(_import_module(f"kddnb.{module}"), name)
         raise AttributeError(f"module 'kddnb' has no attribute {name!r}")
 
-# %% ../nbs/internals/package/public_names.ipynb #11643155
+# %% ../nbs/internals/package/public_names.ipynb #58e8ba63
 if TYPE_CHECKING:
     from kddnb.data.columns import DataWarning
     from kddnb.data.made_up import make_customers, make_transactions
@@ -122,6 +124,7 @@ if TYPE_CHECKING:
     from kddnb.io.contests import load_kdd09, load_ucsd09
     from kddnb.io.reading import read_table
     from kddnb.metrics.auc import auc
+    from kddnb.metrics.credit import brier_score, gini, ks_statistic
     from kddnb.metrics.intervals import bootstrap_interval, paired_comparison
     from kddnb.metrics.lift import lift_at, lift_table
     from kddnb.metrics.precision import average_precision, precision_at, value_caught

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning"
 
 
 def words(path):
-    html = re.sub(r"<[^>]*>", " ", path.read_text(encoding="utf-8"))
+    html = re.sub(r"<[^>]*>", " ", path.read_text(encoding="utf-8").replace("<wbr>", ""))
     return " ".join(unescape(html).split())
 
 
@@ -26,7 +26,8 @@ def words(path):
 def hostile(tmp_path_factory):
     path, (X, y) = tmp_path_factory.mktemp("report") / "report.html", every_view(1_500, seed=1)
     ranker = Ranker().fit(*every_view(6_000))
-    write_report(ranker, X, y, path, value=10, cost=4, title="</title><script>alert(1)</script>")
+    texts = {"title": "</title><script>alert(1)</script>", "wording": "<i>buyers</i> who leave"}
+    write_report(ranker, X, y, path, value=10, cost=4, breakdown=[NAMES["kind"], "code"], **texts)
     return path, y, ranker.rank(X)["score"]
 
 
@@ -45,7 +46,7 @@ def test_the_figures_are_those_of_the_new_rows(hostile):
     assert f"AUC {auc(y, score):.3f}" in text and low < auc(y, score) < high < low + 0.1
     assert f"Lift in the top 20% {lift_at(y, score):.2f}" in text
     assert f"Contact the top {best['top']:.1%}" in text
-    assert f"Profit per 1,000 rows {best['profit'] / 1.5:,.0f}" in text
+    assert f"Profit per 1,000 <i>buyers</i> {best['profit'] / 1.5:,.0f}" in text
     assert "Not used: empty (1): nothing" in text
 
 
@@ -53,9 +54,40 @@ def test_users_text_stays_text(hostile):
     html = hostile[0].read_text(encoding="utf-8")
     assert "<script" not in html and "<img src=x" not in html
     assert NAMES["shop"] in words(hostile[0]) and NAMES["z"] in words(hostile[0])
-    images = [ElementTree.fromstring(base64.b64decode(s)) for s in re.findall('64,(.*?)"', html)]
+    images = [
+        ElementTree.fromstring(base64.b64decode(s)) for s in re.findall(';base64,(.*?)"', html)
+    ]
     assert not any(image.findall(".//{*}script") for image in images)
     assert {NAMES["shop"], NAMES["z"], LEVELS[2]} <= {t for i in images for t in i.itertext()}
+    assert "<i>" not in html and "positives" not in words(hostile[0])
+
+
+OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("body *")]
+    .filter(box => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
+    .map(box => box.textContent.slice(0, 60))"""
+BROKEN_WORDS = """() => {
+    const found = [], range = document.createRange();
+    for (const cell of document.querySelectorAll("th, td"))
+        for (const node of cell.childNodes)
+            for (const word of node.textContent.matchAll(/\\b\\w{2,17}\\b/g)) {
+                range.setStart(node, word.index);
+                range.setEnd(node, word.index + word[0].length);
+                if (range.getClientRects().length > 1) found.push(word[0]);
+            }
+    return found;
+}"""
+SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("body *")]
+    .map(box => parseFloat(getComputedStyle(box).fontSize)))"""
+
+
+def smallest_picture_text(page):
+    """In pixels, the least font size of any picture as it is shown."""
+    sizes = []
+    for source, shown in page.evaluate("[...document.images].map(i => [i.src, i.width])"):
+        svg = base64.b64decode(source.split(",")[1]).decode()
+        drawn = float(re.search(r'viewBox="0 0 ([\d.]+)', svg)[1])
+        sizes += [float(n) * shown / drawn for n in re.findall(r"font[-\w]*: ([\d.]+)px", svg)]
+    return min(sizes)
 
 
 def check_in_a_browser(path):
@@ -71,11 +103,15 @@ def check_in_a_browser(path):
         assert events == [path.as_uri()]
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
         assert len(widths) > 5 and all(widths)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 1280
         assert page.evaluate("document.scripts.length") == 0
+        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+        for width in (1280, 390):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate(OVERFLOWING) == page.evaluate(BROKEN_WORDS) == []
+            assert page.evaluate(SMALLEST_TEXT) >= 13 and smallest_picture_text(page) >= 10
 
 
-def test_a_browser_shows_it_offline_without_errors(hostile):
+def test_a_laptop_and_a_phone_show_it_whole_and_offline(hostile):
     check_in_a_browser(hostile[0])
 
 
@@ -83,7 +119,7 @@ def test_the_training_table_is_never_scored_by_its_own_model(small, tmp_path):
     ranker, X, y = small
     write_report(ranker, X[::-1], y[::-1], tmp_path / "r.html")
     text = words(tmp_path / "r.html")
-    assert "1,500 rows in 5 folds" in text and "How many to contact" not in text
+    assert "1,500 rows in 5 folds" in text and "Add --value and --cost" in text
     assert float(re.search(r"AUC (0\.\d+)", text)[1]) < auc(y, ranker.rank(X)["score"]) - 0.01
     write_report(ranker, X[:700], y[:700], tmp_path / "r.html")
     assert "they are not held out" in words(tmp_path / "r.html")
@@ -113,6 +149,8 @@ def test_an_untested_model_with_nothing_in_it(tmp_path):
         ({"value": float("nan"), "cost": 1}, "value of a hit"),
         ({"value": 5, "cost": -1}, "cost of a contact"),
         ({"groups": [1, 2]}, "groups has 2"),
+        ({"breakdown": "typo"}, "column 'typo'"),
+        ({"breakdown": np.arange(2)}, "breakdown has 2"),
         ({"y": ["a", "b"] * 750}, "not among the labels"),
     ],
 )

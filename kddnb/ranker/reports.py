@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['save_report', 'overlap_warning', 'write_report']
 
-# %% ../../nbs/ranker/03_reports.ipynb #b842d05b
+# %% ../../nbs/ranker/03_reports.ipynb #8b4a0997
 import os
 import warnings
 from typing import Any
@@ -17,24 +17,26 @@ from sklearn.utils.validation import check_is_fitted
 from .._files import replacing
 from .._runtime import using_threads
 from ..data.columns import DataWarning
+from ..data.tables import as_frame
 from ..data.target import check_labels, check_weights, positive_class, warn_if_misaligned
 from .estimator import Ranker
+from .explain.checks import Labelled
 from .explain.drift import drift_warnings
 from .explain.report import report_html
 from .model.model import Model
 from ..results.holdout import HeldOut, hold_out
 from ..results.profit import check_prices
 
-# %% ../../nbs/ranker/03_reports.ipynb #72d6627a
+# %% ../../nbs/ranker/03_reports.ipynb #28e59aa8
 def save_report(
     ranker: Ranker, held: HeldOut | None, path: str | os.PathLike[str], **details: Any
 ) -> None:
     """Write the report of `ranker`, judged by `held`. `details` are those of `report_html`."""
-    html = report_html(ranker.model_, held, **details)
+    html = report_html(ranker.model_, held, settings=ranker.get_params(), **details)
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="backslashreplace")
 
-# %% ../../nbs/ranker/03_reports.ipynb #1a89cadc
+# %% ../../nbs/ranker/03_reports.ipynb #d70acb08
 def overlap_warning(model: Model, seen: float | None, n_rows: int) -> str:
     """What to say, if anything, of `n_rows` test rows that hold a share of the training rows."""
     if seen is None:
@@ -54,7 +56,7 @@ def overlap_warning(model: Model, seen: float | None, n_rows: int) -> str:
 
 def _held_out(
     ranker: Ranker, X: Any, y: Any, sample_weight: Any, groups: Any
-) -> tuple[HeldOut | None, list[str]]:
+) -> tuple[HeldOut | None, Labelled, list[str]]:
     warn_if_misaligned(X=X, y=y, groups=groups, sample_weight=sample_weight)
     model = ranker.model_
     frame = model.frame(X)
@@ -64,19 +66,39 @@ def _held_out(
         raise ValueError(f"The table has {len(frame):,} rows, but groups has {len(groups):,}.")
     label = positive_class(labels, ranker.pos_label_)
     seen = model.seen(frame)
-    if seen == 1 and len(frame) >= model.profile.rows:
+    training = seen == 1 and len(frame) >= model.profile.rows
+    rows = Labelled(frame, labels == label, weights, training)
+    if training:
+        inputs = frame.reindex(columns=list(model.inputs))  # a copy must not learn from any other
         with warnings.catch_warnings(action="ignore", category=DataWarning):  # given at the fit
             copy = clone(ranker).set_params(cv=ranker.cv if isinstance(ranker.cv, int) else 4)
-            return hold_out(copy, frame, labels, label, sample_weight, groups), []
+            return hold_out(copy, inputs, labels, label, sample_weight, groups), rows, []
     with using_threads(ranker.n_jobs):
         scores, counts = model.score_piece(frame)
     notes = drift_warnings(model.profile, model.columns, counts)
     if overlap := overlap_warning(model, seen, len(frame)):
         notes.append(overlap)
     columns = {"fold": 1, "positive": labels == label, "score": scores, "weight": weights}
-    return HeldOut(pd.DataFrame(columns), f"{len(frame):,} rows", overlap), notes
+    return HeldOut(pd.DataFrame(columns), f"{len(frame):,} rows", overlap), rows, notes
 
-# %% ../../nbs/ranker/03_reports.ipynb #08c3429d
+
+def _group_columns(breakdown: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """The columns of `frame` that `breakdown` names, or those that it holds itself."""
+    names = [breakdown] if isinstance(breakdown, str) else breakdown
+    if isinstance(names, list | tuple) and len(names) != len(frame):
+        if absent := [name for name in names if str(name) not in frame]:
+            raise ValueError(
+                f"breakdown names the column {absent[0]!r}, which is not in the table."
+            )
+        return frame[list(dict.fromkeys(map(str, names)))]
+    if not hasattr(breakdown, "columns"):
+        breakdown = pd.DataFrame(breakdown).rename(columns={0: "group"})
+    given = as_frame(breakdown)
+    if len(given) != len(frame):
+        raise ValueError(f"The table has {len(frame):,} rows, but breakdown has {len(given):,}.")
+    return given
+
+# %% ../../nbs/ranker/03_reports.ipynb #ba1145d2
 def write_report(
     ranker: Ranker,
     X: Any,
@@ -88,6 +110,8 @@ def write_report(
     sample_weight: Any = None,
     groups: Any = None,
     title: str | None = None,
+    breakdown: Any = None,
+    wording: str | None = None,
 ) -> None:
     """Write one self-contained HTML file on how well a model ranks, and on what it has learnt.
 
@@ -100,10 +124,22 @@ def write_report(
     - `groups`: one or more identifiers per row. Rows that share any stay together, in folds and in
       the resamples for the intervals.
     - `title`: the report's heading.
+    - `breakdown`: for results by group, the names of some columns of `X`, which need not be
+      features. Or a value per row, or a DataFrame of them.
+    - `wording`: what to call the positive rows, such as "customers who churn".
     """
     if not isinstance(ranker, Ranker):
         raise TypeError(f"write_report takes a Ranker, not a {type(ranker).__name__}.")
     check_is_fitted(ranker, "model_")
     check_prices(value, cost)
-    held, notes = _held_out(ranker, X, y, sample_weight, groups)
-    save_report(ranker, held, path, value=value, cost=cost, groups=groups, title=title, notes=notes)
+    columns = _group_columns(() if breakdown is None else breakdown, ranker.model_.frame(X))
+    warn_if_misaligned(X=X, breakdown=breakdown)
+    held, rows, notes = _held_out(ranker, X, y, sample_weight, groups)
+    details = {
+        "groups": groups,
+        "breakdown": columns,
+        "title": title,
+        "wording": wording,
+        "notes": notes,
+    }
+    save_report(ranker, held, path, rows=rows, value=value, cost=cost, **details)

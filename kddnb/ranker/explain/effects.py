@@ -61,7 +61,7 @@ def facets(view: View, columns: list[Column]) -> Term:
         )
     return (Facet(view.columns[0], view.kind if view.kind in PARTS else ""),)
 
-# %% ../../../nbs/ranker/explain/01_effects.ipynb #64e05a59
+# %% ../../../nbs/ranker/explain/01_effects.ipynb #dabb1aaa
 class Axis(NamedTuple):
     """The cases of one facet."""
 
@@ -81,13 +81,16 @@ def probe_bins(view: View, columns: list[Column], probes: list[Array]) -> Array:
 
 
 def special_codes(views: list[View]) -> list[float]:
-    """The codes of any special view among `views`. Of a code's two spellings, the shorter."""
-    codes: dict[int, float] = {}
+    """The special codes of a column's `views`. Of a code's two spellings, the shorter."""
+    codes: dict[float, float] = {}
     for view in views:
-        if view.kind == "special":
-            for key, b in zip(view.keys.tolist(), view.bins.tolist()):
-                codes[b] = min(key, codes.get(b, key), key=lambda code: len(repr(code)))
-    return list(codes.values())
+        keys = view.keys.tolist() if view.kind == "special" else view.special
+        with np.errstate(over="ignore"):
+            twins = np.array(keys, np.float32).tolist()
+        for key, twin in zip(keys, twins):
+            same = twin if twin != key and twin in keys else key
+            codes[same] = min(key, codes.get(same, key), key=lambda code: len(repr(code)))
+    return sorted(codes.values())
 
 
 def _range_axis(name: str, column: Column, edges: Array, views: list[View]) -> Axis:
@@ -96,7 +99,7 @@ def _range_axis(name: str, column: Column, edges: Array, views: list[View]) -> A
     labels = [f"<= {shown[0]}", *between, f"> {shown[-1]}"] if shown else ["any value"]
     codes = special_codes(views)
     probes = np.append(edges, np.inf)
-    at_code = np.isin(probes, [key for view in views for key in view.keys])
+    at_code = np.isin(probes, [key for view in views for key in (*view.keys, *view.special)])
     probes[at_code] = np.nextafter(probes[at_code], -np.inf)  # still in the range, and no code
     labels += [f"{column.show(code)} (special)" for code in codes]
     return Axis(name, np.append(probes, [*codes, np.nan]), [*labels, "(missing)"], edges)

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['DIRECTIONS', 'contributions', 'reason_code', 'reason_codes', 'reason_names', 'reasons', 'model_reasons']
 
-# %% ../../../nbs/ranker/explain/04_reasons.ipynb #fc22826d
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #97f57b3d
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from ...features.binning import to_bins
 from ..model.model import Model
 from ..model.profile import MISSING, Profile
 from ..model.scorecard import Scorecard
-from ..model.views import View
+from ..model.views import OPERATORS, View
 
 # %% ../../../nbs/ranker/explain/04_reasons.ipynb #7af3cfd3
 def contributions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
@@ -32,7 +33,7 @@ def contributions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     result.insert(0, name, model.card.baseline)
     return result
 
-# %% ../../../nbs/ranker/explain/04_reasons.ipynb #9fd1a796
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #573f6d5b
 def _change(percent: float) -> str:
     if percent >= 900:
         return f"Odds up {1 + percent / 100:.0f}-fold: "
@@ -58,10 +59,12 @@ def _rounded(values: Array, views: list[View]) -> list[str]:
     return texts
 
 
-def _facts(column: Column, views: list[View], values: Array, cells: pd.Series) -> Array:
-    """In words, what the model read in each of `cells`."""
+def _facts(
+    column: Column, views: list[View], values: Array, frame: pd.DataFrame, rows: Array
+) -> Array:
+    """In words, the `values` that the model read in some `rows` of a column."""
     if column.kind == "category":
-        positions, texts = distinct_texts(cells)
+        positions, texts = distinct_texts(frame[column.name].iloc[rows])
         words = [text or "missing" for text in texts]
     else:
         positions, distinct = pd.factorize(values)
@@ -81,7 +84,21 @@ def _unseen(table: Table, profile: Profile | None) -> Array:
             unseen[:, j] |= values == 0 if column.kind == "category" else np.isnan(values)
     return unseen
 
-# %% ../../../nbs/ranker/explain/04_reasons.ipynb #25e412bd
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #4104d2e3
+def _with_derived(card: Scorecard, table: Table) -> tuple[Scorecard, Table]:
+    """The same scores, from a table that has a column for each ratio and difference."""
+    columns, values, views = list(table.columns), list(table.values), list(card.views)
+    places: dict[tuple[str, tuple[int, ...]], int] = {}
+    for v, view in enumerate(card.views):
+        if view.kind in OPERATORS:
+            j = places.setdefault((view.kind, view.columns), len(columns))
+            if j == len(columns):
+                columns.append(Column(view.name(table.columns), "number"))
+                values.append(view.numbers(table))
+            views[v] = replace(view, kind="value", columns=(j,))
+    return replace(card, views=views), Table(columns, values)
+
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #c2099120
 def reason_code(name: str) -> str:
     """The code of every reason that is about `name`."""
     digest = hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()
@@ -90,10 +107,12 @@ def reason_code(name: str) -> str:
 
 def reason_codes(model: Model) -> pd.Series:
     """The code of each reason that `model` can give, under its name."""
+    views = [view for view in model.card.views if view.kind in OPERATORS]
     names = [model.columns[j].name for j in model.profile.spreads]
+    names = list(dict.fromkeys([*names, *(view.name(model.columns) for view in views)]))
     return pd.Series(list(map(reason_code, names)), names, dtype=str, name="code")
 
-# %% ../../../nbs/ranker/explain/04_reasons.ipynb #cf43a9c1
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #0d9b9a71
 DIRECTIONS = {"both": 0, "up": 1, "down": -1}
 
 
@@ -106,11 +125,15 @@ def reason_names(n: int, direction: str) -> list[str]:
 def _block(
     card: Scorecard, profile: Profile | None, table: Table, frame: pd.DataFrame, n: int, sign: int
 ) -> Array:
+    card, table = _with_derived(card, table)
     parts = card.contributions(table)
     parts[sign * parts < 0] = 0
     unseen = _unseen(table, profile)
     pressing = unseen & (sign == 0)
-    sizes = np.maximum(np.abs(parts), pressing * (profile.importances if profile else 0))
+    importances = np.zeros(len(table.columns))
+    if profile:
+        importances[: len(profile.importances)] = profile.importances
+    sizes = np.maximum(np.abs(parts), pressing * importances)
     chosen = np.argsort(-sizes, axis=1, kind="stable")[:, :n]
     order = np.argsort(-np.abs(np.take_along_axis(parts, chosen, 1)), axis=1, kind="stable")
     strongest = np.take_along_axis(chosen, order, 1)
@@ -123,11 +146,11 @@ def _block(
         values = table.values[j][rows]
         views = [view for view in card.views if view.columns == (j,)]
         new = unseen[rows, j]
-        for keys in (view.keys for view in views if len(view.keys)):
+        for keys in (view.keys for view in views if len(view.keys) and view.kind != "special"):
             new |= ~np.isin(np.nan_to_num(values, nan=np.inf), keys)
         positions, distinct = pd.factorize(percents[rows, places])
         changes = np.array([_change(percent) for percent in distinct], object)[positions]
-        facts = _facts(column, views, values, frame[column.name].iloc[rows])
+        facts = _facts(column, views, values, frame, rows)
         words[rows, places] = changes + facts
         words[rows[new], places[new]] += ", not seen in training"
         codes[rows, places] = reason_code(column.name)
