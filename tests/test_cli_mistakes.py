@@ -28,7 +28,7 @@ def in_scratch(tmp_path_factory):
 @pytest.mark.parametrize(
     "line",
     [
-        "evaluate june.csv --model m.json --model other.json",
+        "evaluate june.csv --model m.json --top 5 --top 6",
         f"{FIT} --model x.json --target=bill",
         f"{FIT} --model x.json --header --no-header",
         "score m.json june.csv --out a.csv --out b.csv",

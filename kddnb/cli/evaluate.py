@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #47b7e468
+# %% ../../nbs/internals/cli/evaluate.ipynb #5341cb35
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -13,166 +13,239 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kddnb.cli.console import (
-    announce_compiling,
-    check_loses_nothing,
-    check_output,
-    say,
-    shows_progress,
-)
-from .fit import report_on
+from .comparing import MODELS, cross_validate, roll_forward
+from .console import announce_compiling, check_loses_nothing, check_output, say
+from .fit import report_on, say_top
 from kddnb.cli.options import (
     PATH,
+    LogFlags,
+    Top,
     jobs_option,
+    log_options,
     parse_top,
     reading_options,
     report_options,
     role_options,
     scheduler_option,
     split_columns,
+    take_log,
     take_reading,
     take_report,
+    top_options,
 )
 
 if TYPE_CHECKING:
-    from kddnb.cli.problems import Problem, Roles
+    from kddnb.cli.problems import Roles
     from kddnb.io.header import Options
+    from kddnb.io.reading import TableFile
     from kddnb.ranker.estimator import Ranker
+    from kddnb.ranker.model.model import Model
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #d4cb729e
-_MODELS = ["readable", "accurate", "stumps", "stack"]
+# %% ../../nbs/internals/cli/evaluate.ipynb #73f32de6
+def _open(
+    model: "Model", table: Path, options: "Options", roles: "Roles", log: LogFlags
+) -> tuple["TableFile", "Roles"]:
+    from kddnb.cli.logs import open_to_apply, remembered
+    from kddnb.ranker.deploy.scoring import open_like, recall
+
+    found = remembered(model)
+    if found or (roles.target is None and roles.labels is None):
+        roles = replace(roles, target=recall(model, "target", str))
+    if found:
+        roles = replace(roles, time=found[0]["time"], group=roles.group or found[0]["by"][:1])
+    roles = replace(roles, id=roles.id or recall(model, "id", str))
+    options = replace(options, typed=roles.mentioned())
+    file = open_like(model, table, options)[0]
+    file = open_to_apply(model, file, options, roles, log, to_score=False)
+    return file, roles.within(file)
 
 
-def _model(name: str, jobs: int | None) -> Any:
-    from kddnb.ensemble.stacking import StackedLMTClassifier
-    from kddnb.models.stumps import BoostedStumpsClassifier
-    from kddnb.ranker.estimator import Ranker
-
-    papers = {"stumps": BoostedStumpsClassifier, "stack": StackedLMTClassifier}
-    return papers[name](n_jobs=jobs) if name in papers else Ranker(name, n_jobs=jobs)
-
-
-def _compare(problem: "Problem", positive: Any, names: list[str], flags: dict[str, Any]) -> None:
-    from kddnb.data.target import link_groups
-    from kddnb.results.evaluation import evaluate
-    from kddnb.results.holdout import later_folds
-
-    groups = None if problem.groups is None else link_groups(problem.groups)
-    cv, top = flags["cv"], flags["top"]
-    if problem.time is not None:
-        cv = later_folds(problem.time, groups, cv, share=0.5)
-    options = {"sample_weight": problem.weights, "pos_label": positive, "verbose": shows_progress()}
-    for name in names:
-        model = _model(name, flags["jobs"])
-        folds = evaluate(model, problem.X, problem.y, cv, groups, top=top, **options)
-        mean, spread = folds.mean(), folds.std().fillna(0)
-        if name == names[0]:
-            say(f"\n{'model':10}{'AUC':18}{f'lift at {100 * top:g}%':16}log loss")
-        auc = f"{mean['auc']:.3f} +- {spread['auc']:.3f}"
-        lift = f"{mean['lift']:.2f} +- {spread['lift']:.2f}"
-        say(f"{name:10}{auc:18}{lift:16}{mean['log_loss']:.4f}")
-
-# %% ../../nbs/internals/cli/evaluate.ipynb #04941463
-def _apply(ranker: "Ranker", table: Path, options: "Options", roles: "Roles") -> "HeldOut":
+def _apply(ranker: "Ranker", file: "TableFile", roles: "Roles", first: bool) -> "HeldOut":
     import pandas as pd
 
     from kddnb.cli.problems import announce, as_classes, read_problem
+    from kddnb.data.target import link_groups
     from kddnb.io.header import note
     from kddnb.io.reading import kind_of
     from kddnb.ranker.deploy.lookalikes import note_respelt_levels
-    from kddnb.ranker.deploy.scoring import model_kinds, open_like, recall
+    from kddnb.ranker.deploy.scoring import model_kinds
     from kddnb.ranker.reports import overlap_warning
     from kddnb.results.holdout import HeldOut
 
-    if roles.target is None and roles.labels is None:
-        roles = replace(roles, target=recall(ranker.model_, "target", str))
-    file, _ = open_like(ranker.model_, table, replace(options, typed=roles.mentioned()))
-    model = ranker.model_
+    model, table = ranker.model_, Path(file.path)
     kinds = {c.name: kind_of(c) for c in model.columns if c.name in file.names} | model_kinds(model)
-    problem = read_problem(file, roles.within(file), kinds)
+    problem = read_problem(file, roles, kinds)
     problem.y = as_classes(problem.y, list(ranker.classes_))
     if (positive := problem.y == ranker.pos_label_).nunique() < 2:
         raise ValueError(f"{table} has one class only, so there is no ranking to judge.")
-    announce(problem, ranker.pos_label_)
+    if first:
+        announce(problem, ranker.pos_label_)
     if overlap := overlap_warning(model, model.seen(problem.X), len(positive)):
         note(overlap)
     note_respelt_levels(model.scoring_columns, problem.X)
     scores = pd.DataFrame({"fold": 1, "positive": positive})
     scores["score"] = ranker.rank(problem.X)["score"]
     scores["weight"] = 1.0 if problem.weights is None else problem.weights
-    return HeldOut(scores, f"{len(positive):,} rows of {table.name}", overlap)
+    if problem.groups is not None:
+        scores["group"] = link_groups(problem.groups)
+    return HeldOut(scores.join(problem.review), f"{len(positive):,} rows of {table.name}", overlap)
 
 
-def _say_figures(held: "HeldOut", top: float) -> None:
+def _say_figures(held: "HeldOut", top: Top) -> None:
     from kddnb.metrics.lift import lift_table
 
-    say(f"AUC: {held.auc():.3f}\nLift at {100 * top:g}%: {held.lift(top):.2f}\n")
+    share = top.number if top.is_percent else 0.2
+    say(f"AUC: {held.auc():.3f}\nLift at {100 * share:g}%: {held.lift(share):.2f}")
+    say_top(held, top)
+    say()
     rows = held.scores
     deciles = lift_table(rows["positive"], rows["score"], sample_weight=rows["weight"])
     say(deciles[["min_score", "rows", "positives", "rate", "lift", "gain"]].round(3).to_string())
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #a1a133b3
-def _share(text: str) -> float:
-    if not (top := parse_top(text)).is_percent:
-        raise ValueError(f"give a share, like 20%, not {text!r}.")
-    return float(top.amount / 100)
+# %% ../../nbs/internals/cli/evaluate.ipynb #ed821fba
+def _after_training(rankers: list["Ranker"], log: LogFlags) -> LogFlags:
+    from kddnb.cli.logs import remembered
+    from kddnb.history.coverage import when
+
+    ends = []
+    for call, coverage in filter(None, (remembered(ranker.model_) for ranker in rankers)):
+        if "horizon" in call:
+            clock = coverage.clock
+            ends.append(coverage.last_fitted + clock.length(call["horizon"], "horizon"))
+    return replace(log, since=when(max(ends), clock)) if ends and not log.since else log
+
+# %% ../../nbs/internals/cli/evaluate.ipynb #366af827
+def _say_difference(models: list[Path], helds: list["HeldOut"], top: Top) -> None:
+    from kddnb.metrics.intervals import paired_comparison
+
+    rows, others = (held.scores for held in helds)
+    shared = rows.columns.intersection(others.columns).drop(["score", "group"], errors="ignore")
+    if not rows[shared].equals(others[shared]):
+        raise ValueError("The two models differ in their rows or their positive class.")
+    for path, held in zip(models, helds):
+        say(f"\n{path}\nAUC: {held.auc():.3f}")
+        say_top(held, top)
+    share = top.number if top.is_percent else 0.2
+    groups = rows.get("group", others.get("group"))
+    found = paired_comparison(rows.positive, rows.score, others.score, share, groups, rows.weight)
+    say(f"\n{models[0]} minus {models[1]}, with a 95% interval")
+    for name, (*_, gap, low, high) in zip(["AUC", f"Lift at {100 * share:g}%"], found.to_numpy()):
+        better = models[0] if low > 0 else models[1] if high < 0 else None
+        verdict = f"{better} is better" if better else "no clear difference"
+        say(f"{name}: {gap:+.3f} ({low:+.3f} to {high:+.3f}), {verdict}")
+
+# %% ../../nbs/internals/cli/evaluate.ipynb #7c8f1add
+def _refuse(reason: str, *names: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        source = context.get_parameter_source(str(option.name))
+        if option.name in names and source != click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(f"{option.opts[0]} {reason}.")
 
 
-def _refuse_with_model(*names: str) -> None:
-    source = click.get_current_context().get_parameter_source
-    if given := [name for name in names if source(name) != click.core.ParameterSource.DEFAULT]:
-        raise click.UsageError(f"--{given[0]} is for fitting, so it cannot go with --model.")
+def _judge_saved(
+    table: Path, models: list[Path], options: "Options", roles: "Roles", log: LogFlags, own: Any
+) -> None:
+    from kddnb.cli.logs import remembered
+    from kddnb.ranker.files import load
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #6509313b
+    fitting = "is for fitting, so it cannot go with --model"
+    _refuse(fitting, "positive", "models", "cv", "scheduler", "period", "plot", "delay")
+    _refuse(fitting, "by", "amounts", "windows", "horizon", "every", "active")
+    if not roles.per_day:
+        _refuse(f"{fitting}, unless for --per-day", "time")
+    if len(models) == 1:
+        _refuse(fitting, "group")
+    rankers = [load(path).set_params(n_jobs=own["jobs"]) for path in models]
+    log = _after_training(rankers, log)
+    of_logs = [ranker for ranker in rankers if remembered(ranker.model_)]
+    helds: list[HeldOut] = []
+    for ranker in rankers:  # beside the model of a log, a plain one is given the same rows
+        reader = ranker if ranker in of_logs or not of_logs else of_logs[0]
+        file, own_roles = _open(reader.model_, table, options, roles, log)
+        helds.append(_apply(ranker, file, own_roles, first=not helds))
+    if len(models) == 2:
+        return _say_difference(models, helds, own["top"])
+    _say_figures(helds[0], own["top"])
+    if own["report"]:
+        title = f"{models[0].name} on {table.name}"
+        report_on(rankers[0], helds[0], own["report"], title=title, **own["prices"])
+
+
+def _judge_new(
+    table: Path, names: list[str], options: "Options", roles: "Roles", log: LogFlags, own: Any
+) -> None:
+    from kddnb.cli.logs import open_to_fit
+    from kddnb.cli.problems import announce, problem_in
+
+    rolling = log.by or roles.delay or own["period"] or own["plot"]
+    if rolling:
+        _refuse("is not for a backtest, whose parts --period sets", "cv")
+    else:
+        _refuse("needs --model, or a backtest with --period", "per_day", "entity", "worth")
+    file, roles, _ = open_to_fit(table, options, roles, log)
+    problem = problem_in(file, roles)
+    positive = announce(problem, roles.positive)
+    if rolling:
+        roll_forward(problem, positive, names or MODELS[:1], own | {"gap": roles.delay})
+    else:
+        cross_validate(problem, positive, names or MODELS, own)
+
+# %% ../../nbs/internals/cli/evaluate.ipynb #7d8911f8
 @click.command()
 @click.argument("table", type=PATH)
-@click.option("--model", type=PATH, metavar="FILE", help="Judge this saved model. Fits nothing.")
+@click.option(
+    "--model", type=PATH, metavar="FILE", multiple=True, help="Judge a saved model, or compare two."
+)
 @role_options
+@log_options
 @click.option(
     "--models",
     "--preset",
     "models",
     metavar="NAMES",
     multiple=True,
-    help=f"Which to compare.  [default: {','.join(_MODELS)}]",
+    help=f"Which to compare.  [default: {','.join(MODELS)}; in a backtest, the first]",
 )
 @click.option("--cv", type=click.IntRange(2), metavar="N", default=5, help="Folds.  [default: 5]")
-@click.option("--top", type=_share, metavar="P%", default="20%", help="For lift.  [default: 20%]")
+@click.option("--period", metavar="LENGTH", help="Backtest, in periods of this length.")
+@click.option("--plot", type=PATH, metavar="FILE", help="Draw the backtest, as .png, .svg or .pdf.")
+@top_options
 @report_options
 @jobs_option
 @scheduler_option
 @reading_options
-def evaluate(table: Path, model: Path | None, models: list[str], **flags: Any) -> None:
-    """Compare models on a table, or judge a saved one.
+def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) -> None:
+    """Compare models on a table, or judge saved ones.
 
-    Without --model, each model is cross-validated on the same folds. With it, the saved model is
-    applied to TABLE, which should hold rows that it did not learn from; --report needs this.
+    Without --model, each model is cross-validated on the same folds, or backtested if there is a
+    --by, --delay or --period. With it, the saved model is applied to TABLE, which should hold rows
+    that it did not learn from; --report needs this.
     """
     report, prices = take_report(flags)
-    if report and model is None:
+    own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler", "period", "plot")}
+    own |= {"report": report, "prices": prices, "top": own["top"] or parse_top("20%")}
+    log = take_log(flags, fitting=not model)
+    if len(model) > 2:
+        raise click.UsageError("--model is given more than twice, but two are compared at a time.")
+    if report and len(model) != 1:
         raise click.UsageError("--report describes one model: pass --model, or use kddnb fit.")
+    if own["plot"] and own["plot"].suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise click.UsageError("--plot must end in .png, .svg or .pdf.")
+    for output in filter(None, [report, own["plot"]]):
+        check_output(output, table, *model, flags["labels"], flags["outcomes"], *log.history)
     if report:
-        check_output(report, table, model, flags["labels"])
         check_loses_nothing(report)
-    names = split_columns(models) or _MODELS
-    if unknown := [name for name in names if name not in _MODELS]:
-        raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(_MODELS)}.")
-    from kddnb.cli.problems import Roles, announce, training_problem
+    names = split_columns(models)
+    if unknown := [name for name in names if name not in MODELS]:
+        raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(MODELS)}.")
+    from kddnb.cli.problems import Roles
     from kddnb.ranker.deploy.cluster import on_cluster
-    from kddnb.ranker.files import load
 
     announce_compiling()
-    own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler")}
     options = take_reading(flags)
-    roles = Roles(**flags)
-    if model is not None:
-        _refuse_with_model("positive", "group", "time", "models", "cv", "scheduler")
-        ranker = load(model).set_params(n_jobs=own["jobs"])
-        _say_figures(held := _apply(ranker, table, options, roles), own["top"])
-        if report:
-            report_on(ranker, held, report, title=f"{model.name} on {table.name}", **prices)
-        return
+    if model:
+        return _judge_saved(table, model, options, Roles(**flags), log, own)
     with on_cluster(own["scheduler"]) if own["scheduler"] else nullcontext():
-        problem, _ = training_problem(table, options, roles)
-        _compare(problem, announce(problem, roles.positive), names, own)
+        _judge_new(table, names, options, Roles(**flags), log, own)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['score']
 
-# %% ../../nbs/internals/cli/score.ipynb #62f2a904
+# %% ../../nbs/internals/cli/score.ipynb #cb758641
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -24,15 +24,20 @@ from kddnb.cli.console import (
 )
 from kddnb.cli.options import (
     PATH,
+    LogFlags,
     check_reasons,
     columns_option,
     jobs_option,
+    outcomes_option,
     parse_top,
     reading_options,
     reason_options,
     scheduler_option,
+    span_options,
     split_columns,
+    take_log,
     take_reading,
+    worth_option,
 )
 
 if TYPE_CHECKING:
@@ -42,7 +47,7 @@ if TYPE_CHECKING:
     from kddnb.io.reading import TableFile
     from kddnb.ranker.model.model import Model
 
-# %% ../../nbs/internals/cli/score.ipynb #0a583223
+# %% ../../nbs/internals/cli/score.ipynb #739b5d01
 def _pieces(
     model: "Model", table: Path, options: "Options", flags: dict[str, Any], client: Any
 ) -> Iterator["pd.DataFrame"]:
@@ -54,8 +59,17 @@ def _pieces(
     id_, keep = flags["id_"], flags["keep"]
     why = flags["reasons"], flags["direction"]
     name = id_ or recall(model, "id", str)
-    typed = [*keep, *split_columns(keep), *filter(None, [name])]
+    typed = [*keep, *split_columns(keep), *filter(None, [name, flags["worth"]])]
     file, options = open_like(model, table, replace(options, typed=typed))
+    log, places = take_log(flags, fitting=False), None
+    if "log_coverage" in model.metadata or flags["outcomes"] or log != LogFlags():
+        from kddnb.cli.logs import open_to_score  # slower to import
+
+        file = open_to_score(model, file, options, name, flags["outcomes"], log)
+        places = file.kept.nonzero()[0]
+    worth = flags["worth"] and file.spelling(flags["worth"])
+    if client is not None and (worth or places is not None):
+        raise ValueError("--scheduler cannot go with --worth, or with a model of a log.")
     name = name and file.spelling(name)
     keep = map(file.spelling, split_columns(keep, file.names))
     if name and not id_ and name not in file.names:
@@ -64,16 +78,16 @@ def _pieces(
     copy = list(dict.fromkeys([*filter(None, [name]), *keep]))
     options = replace(options, expected=[*options.expected, *copy])  # for a folder's other files
     if client is None:
-        parts = scored(model, file, copy, *why)
+        parts = scored(model, file, copy, *why, worth=worth)
     elif isinstance(file.source, Parquet):
         parts = scored_on_cluster(client, model, table, options, copy, *why)
     else:
         raise ValueError(f"--scheduler scores a folder of Parquet files, and {table} is not one.")
-    return _counted(watching_drift(model, parts), file, numbered=name is None)
+    return _counted(watching_drift(model, parts), file, name is None, places)
 
-# %% ../../nbs/internals/cli/score.ipynb #1c22aa22
+# %% ../../nbs/internals/cli/score.ipynb #62aaffa4
 def _counted(
-    pieces: Iterable["pd.DataFrame"], file: "TableFile", numbered: bool
+    pieces: Iterable["pd.DataFrame"], file: "TableFile", numbered: bool, places: Any
 ) -> Iterator["pd.DataFrame"]:
     import numpy as np
     from tqdm import tqdm
@@ -84,7 +98,8 @@ def _counted(
             if numbered:
                 empty = sorted(n for n in file.source.empty_rows if n >= file.source.layout.start)
                 skipped = np.searchsorted(empty, piece.index)
-                piece.insert(0, "row", done + 1 + np.arange(len(piece)) + skipped)
+                rows = done + np.arange(len(piece))
+                piece.insert(0, "row", 1 + (rows if places is None else places[rows]) + skipped)
             done += len(piece)
             bar.update(len(piece))
             yield piece
@@ -92,7 +107,7 @@ def _counted(
         raise ValueError(f"{file.path} has no rows.")
     say(f"Rows scored: {done:,}", err=True)
 
-# %% ../../nbs/internals/cli/score.ipynb #022bae49
+# %% ../../nbs/internals/cli/score.ipynb #6745570f
 @click.command()
 @click.argument("model", type=PATH)
 @click.argument("table", type=PATH)
@@ -103,6 +118,9 @@ def _counted(
 @columns_option("--keep", "Columns to copy to the output.")
 @reason_options
 @click.option("--id", "id_", metavar="COLUMN", help="Names each row.  [default: as in fit]")
+@worth_option
+@span_options
+@outcomes_option
 @click.option("--no-rank", is_flag=True, help="Scores only: one pass, and no temporary files.")
 @jobs_option
 @scheduler_option
@@ -113,7 +131,7 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     TABLE is a file of any length, or a folder of Parquet files. Ranks are exact: the scores are
     sorted on disk, in the temporary folder. Rows keep their order unless --top is given.
     """
-    check_output(out, model, table)
+    check_output(out, model, table, flags["outcomes"], *flags["history"])
     top, address = flags["top"], flags["scheduler"]
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")
@@ -134,7 +152,8 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
         client = stack.enter_context(on_cluster(address)) if address else None
         pieces = _pieces(fitted, table, options, flags, client)
         if not flags["no_rank"]:
-            pieces = stack.enter_context(closing(ranked(pieces, top and top.rows)))
+            by = "expected_value" if flags["worth"] else "score"
+            pieces = stack.enter_context(closing(ranked(pieces, top and top.rows, by)))
         write_table(pieces, out)
     if str(out) != "-":
         say(f"Wrote {out}", err=True)

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['MAX_AMOUNTS', 'WINDOWS', 'as_list', 'check_roles', 'find_amounts', 'read_amounts', 'read_windows', 'add_history']
 
-# %% ../../nbs/internals/history/events.ipynb #d32c9950
+# %% ../../nbs/internals/history/events.ipynb #84a5ff72
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, combinations
 from typing import Any
@@ -25,7 +25,7 @@ from ..data.times import Clock, read_times
 from .facts import Facts, Past, activity, outcomes, spending
 from .timelines import Timeline
 
-# %% ../../nbs/internals/history/events.ipynb #f0a23d23
+# %% ../../nbs/internals/history/events.ipynb #6f93d4fe
 MAX_AMOUNTS = 3
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|code|zip|index|row|no|number))$|[a-z]I[dD]$|^(?i:id[\W_])")
 _MONEY = re.compile(r"amount|amt|value|price|total|spen[dt]|revenue|sales|cost", re.I)
@@ -36,12 +36,12 @@ def as_list(given: Any) -> list[Any]:
     return list(given) if types.is_list_like(given) else [given]
 
 
-def check_roles(log: pd.DataFrame, **roles: Sequence[str]) -> None:
-    """Refuse a name that is no column of `log`, or that has two roles."""
+def check_roles(columns: Container[str], **roles: Sequence[str]) -> None:
+    """Refuse a name that is not among a log's `columns`, or that has two roles."""
     seen = set()
     for role, names in roles.items():
         for name in names:
-            if name not in log:
+            if name not in columns:
                 raise ValueError(f"`{role}=` names the column {name!r}, which is not in the log.")
             if name in seen:
                 raise ValueError(f"`{role}=` names the column {name!r}, which has a role already.")

@@ -21,9 +21,14 @@ from ..metrics.auc import auc
 from ..metrics.lift import lift_at
 from .evaluation import out_of_fold_scores
 
-# %% ../../nbs/internals/results/holdout.ipynb #191ddaa3
-def later_folds(time: Array, groups: Array | None, n_folds: int, share: float) -> Folds:
-    """Test on `n_folds` successive parts of the latest `share` of rows, training on all before."""
+# %% ../../nbs/internals/results/holdout.ipynb #3b8d22e0
+def later_folds(
+    time: Array, groups: Array | None, n_folds: int, share: float, gap: float = 0
+) -> Folds:
+    """Test on `n_folds` successive parts of the latest `share` of rows.
+
+    Each trains on all the rows that are at least `gap` before it.
+    """
     moments = np.unique(time)
     if len(moments) < 2:
         raise ValueError("Every row has the same time, so there are no later rows to test on.")
@@ -33,7 +38,7 @@ def later_folds(time: Array, groups: Array | None, n_folds: int, share: float) -
     part = np.searchsorted(cuts, time, side="right")
     folds = []
     for k in range(1, len(cuts) + 1):
-        train, test = part < k, part == k
+        train, test = (part < k) & (time <= cuts[k - 1] - gap), part == k
         if groups is not None:
             spared = deal(np.zeros(len(time), int), groups, 5) == 4
             test &= spared | ~np.isin(groups, groups[train])
@@ -66,7 +71,7 @@ class HeldOut:
     def _folds(self) -> list[pd.DataFrame]:
         return [part for _, part in self.scores.groupby("fold")]
 
-# %% ../../nbs/internals/results/holdout.ipynb #fef0c8b4
+# %% ../../nbs/internals/results/holdout.ipynb #08bb1767
 def hold_out(
     estimator: Any,
     X: pd.DataFrame,
@@ -76,6 +81,7 @@ def hold_out(
     groups: Any = None,
     time: Any = None,
     verbose: bool = False,
+    gap: float = 0,
 ) -> HeldOut | None:
     """Judge copies of `estimator`. None if no split has both classes on each of its sides."""
     weights = check_weights(sample_weight, len(X))
@@ -84,7 +90,7 @@ def hold_out(
     if time is None:
         folds = inner_folds(5, pd.factorize(np.asarray(y), sort=True)[0], linked)
     else:
-        folds = later_folds(np.asarray(time), linked, n_folds=1, share=0.2)
+        folds = later_folds(np.asarray(time), linked, n_folds=1, share=0.2, gap=gap)
 
     def has_both_classes(rows: Array) -> bool:
         return len(np.unique(positive[rows][weights[rows] > 0])) == 2

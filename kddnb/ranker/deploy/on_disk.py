@@ -18,7 +18,7 @@ import pandas as pd
 
 from ..._runtime import Array
 
-# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #c7d594ce
+# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #89be7cda
 def _put(frame: pd.DataFrame, path: Path) -> None:
     with path.open("ab") as file:
         pickle.dump(frame, file)
@@ -31,12 +31,12 @@ def _take(path: Path) -> Iterator[pd.DataFrame]:
             yield pickle.load(file)
 
 
-def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path) -> int:
+def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path, by: str = "score") -> int:
     """Store the pieces and their scores, negated so that the best come first. Count the rows."""
     with (folder / "scores").open("wb") as file:
         for piece in pieces:
             _put(piece, folder / "pieces")
-            file.write((-piece["score"].to_numpy(float)).tobytes())
+            file.write((-piece[by].to_numpy(float)).tobytes())
         return file.tell() // 8
 
 # %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #4a2726e8
@@ -76,7 +76,7 @@ def _second_pass(folder: Path, n_rows: int) -> Generator[pd.DataFrame, None, Non
             piece.insert(after + 1, "decile", 10 * place // n_rows + 1)
             yield piece.set_axis(place)
 
-# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #e58d9cb3
+# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #f98bbe6c
 _BUCKET = 250_000
 
 
@@ -104,14 +104,14 @@ def _scratch() -> Iterator[Path]:
 
 
 def ranked(
-    pieces: Iterable[pd.DataFrame], top: Callable[[int], int] | None = None
+    pieces: Iterable[pd.DataFrame], top: Callable[[int], int] | None = None, by: str = "score"
 ) -> Generator[pd.DataFrame, None, None]:
-    """Add `rank` and `decile` to pieces that have a `score`.
+    """Add `rank` and `decile` to pieces that have a `score`, in the order of the column `by`.
 
     Rows keep their order, unless `top` says how many of all the rows to keep, best first.
     """
     with _scratch() as folder:
-        n_rows = _first_pass(pieces, folder)
+        n_rows = _first_pass(pieces, folder, by)
         with closing(_second_pass(folder, n_rows)) as done:
             yield from (
                 done if top is None else _best_first(done, min(top(n_rows), n_rows), folder)

@@ -91,7 +91,7 @@ def _first_unreadable(model: Model, X: pd.DataFrame, place: str) -> str:
 
     return fault(bisect_left(range(len(X) - 1), True, key=lambda last: bool(fault(last))))
 
-# %% ../../../nbs/ranker/deploy/07_scoring_files.ipynb #87cd70c6
+# %% ../../../nbs/ranker/deploy/07_scoring_files.ipynb #b31c8631
 Part = tuple[pd.DataFrame, Array]  # scores, and the tally of their rows
 
 
@@ -101,17 +101,27 @@ def scored(
     copy: Sequence[str] = (),
     n_reasons: int = 0,
     direction: str = "both",
+    worth: str | None = None,
 ) -> Iterator[Part]:
-    """The columns in `copy`, the `score` and any reasons, a block of `file` at a time."""
+    """The columns in `copy`, the `score` and any reasons, a block of `file` at a time.
+
+    The column `worth`, times the score, is the `expected_value`.
+    """
     why = reason_names(n_reasons, direction)
-    renamed = output_names(copy, ["row", "score", "rank", "decile", *why])
-    for X, copied in file.chunks(model_kinds(model), copy):
+    valued = ["expected_value"] if worth else []
+    kinds = ({worth: "number"} if worth else {}) | model_kinds(model)
+    renamed = output_names(copy, ["row", "score", "rank", "decile", *why, *valued])
+    for X, copied in file.chunks(kinds, copy):
         try:
             scores, tally = model.score_piece(X)
         except ValueError as error:
             raise ValueError(_first_unreadable(model, X, file.place) or error) from error
         note_respelt_levels(model.scoring_columns, X)
         piece = copied.rename(columns=renamed).assign(score=scores)
+        if worth:
+            from kddnb.metrics.precision import check_worth  # imports scikit-learn, slowly
+
+            piece["expected_value"] = scores * check_worth(X[worth], len(X))
         if why:
             piece = piece.assign(**model_reasons(model, X, n_reasons, direction))
         yield piece, tally
