@@ -159,7 +159,8 @@ def real(real_data, request):
 
 def test_real_tables(database, real):
     ranker, X = real
-    assert_same(database, ranker, X[[*ranker.reason_codes_.index.intersection(X.columns)]])
+    used = [column.name for column in ranker.model_.scoring_columns if column.kind != "empty"]
+    assert_same(database, ranker, X[used])
 
 
 REFUSED = [

@@ -155,7 +155,7 @@ _MYSQL = replace(
     sorts="never",
 )
 
-# %% ../../../nbs/ranker/deploy/02_sql_dialects.ipynb #d55eb0b1
+# %% ../../../nbs/ranker/deploy/02_sql_dialects.ipynb #f2963080
 _PARSED_ONLY = replace(
     _MODERN,
     quote_text=_backslashed,
@@ -182,6 +182,7 @@ _SNOWFLAKE = replace(
     _PARSED_ONLY,
     ignores_case=False,
     constant="{0}::DOUBLE",
+    typed="NULLIF(NULLIF(NULLIF(AS_DOUBLE(TO_VARIANT({0})), 'NaN'), 'inf'), '-inf')",
     to_text="COLLATE(CAST({0} AS VARCHAR), '')",
     matches="REGEXP_INSTR({0}, '{1}') > 0",
 )
