@@ -19,7 +19,7 @@ FIT = "fit may.csv --target churn --id id"
 def fitted(tmp_path_factory):
     with chdir(tmp_path_factory.mktemp("decisions")):
         Path("may.csv").write_text("Customers in May\n" + MAY.to_csv(index=False), "utf-8")
-        yield run(f"{FIT} --model m.json --report may.html --value 60 --cost 10")
+        yield run(f"{FIT} --model m.json --report may.html --value 60 --cost 10 --breakdown id")
 
 
 @pytest.fixture(autouse=True)
@@ -54,11 +54,28 @@ def test_the_report_has_the_printed_figure_the_notes_and_the_profit(fitted):
     page = Path("may.html").read_text("utf-8")
     assert f"{figure(fitted, 'Held-out AUC:'):.3f}" in page
     assert "neither header nor data" in page and "profit" in page.lower()
+    assert "kddnb score m.json TABLE --top" in page and "rows with churn = Yes" in page
+    assert "Counts are of the 300 training rows" in page and "(all others)" in page
+    assert "PSI" in page and "last in the table" in page
+
+
+def test_with_a_time_the_psi_is_of_the_latest_rows():
+    JUNE.assign(bill=JUNE.bill.mask(JUNE.joined > "2009-07-15", 2_900)).to_csv(
+        "june.csv", index=False
+    )
+    run("fit june.csv --target churn --id id --time joined --model t.json --report t.html")
+    page = Path("t.html").read_text("utf-8")
+    assert float(page.split("of the score is ")[1][:5]) > 0.25 and "last in the table" not in page
 
 
 def test_a_saved_model_gets_a_report_on_new_outcomes():
-    result = run("evaluate june.csv --model m.json --report june.html")
-    assert f"{figure(result, 'AUC:'):.3f}" in Path("june.html").read_text("utf-8")
+    JUNE.assign(branch=["east", "west"] * 300).to_csv("june.csv", index=False)
+    options = "--breakdown branch,bill --wording 'clients who quit'"
+    result = run(f"evaluate june.csv --model m.json --report june.html {options}")
+    page = Path("june.html").read_text("utf-8")
+    assert f"{figure(result, 'AUC:'):.3f}" in page and "of the clients who quit" in page
+    assert "Results by branch" in page and "Results by bill" in page and "PSI" in page
+    assert load("m.json").model_.origin["fingerprint"] in page
 
 
 def test_exported_sql_gives_the_scores():
@@ -84,6 +101,8 @@ def test_export_takes_a_dialect_and_gives_reasons():
     [
         (f"{FIT} --model new.json --value 60 --cost 10", "needs all of"),
         (f"{FIT} --model new.json --report r.html --value -1 --cost 1", "above 0"),
+        (f"{FIT} --model new.json --breakdown country", "add --report"),
+        (f"{FIT} --model new.json --report r.html --breakdown contry", "no column 'contry'"),
         (f"{FIT} --model new.json --report new.json", "two different files"),
         (f"{FIT} --model new.json --report may.csv", "one of the inputs"),
         ("evaluate may.csv --target churn --report r.html", "pass --model"),

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['demo']
 
-# %% ../../nbs/internals/cli/demo.ipynb #4fe8fc75
+# %% ../../nbs/internals/cli/demo.ipynb #576c357c
 import os
 from pathlib import Path
 from tempfile import mkdtemp
@@ -13,10 +13,10 @@ from tempfile import mkdtemp
 import click
 
 from .console import check_loses_nothing, check_output, say, shows_progress
-from .fit import fit_and_judge, report_on
+from .fit import fit_and_judge, problem_details, report_on
 from .options import PATH
 
-# %% ../../nbs/internals/cli/demo.ipynb #dac0eeee
+# %% ../../nbs/internals/cli/demo.ipynb #5931daf3
 _REPORT = "kddnb-demo.html"
 
 
@@ -60,5 +60,7 @@ def demo(report: Path) -> None:
         area, lift = auc(june.target, scores), lift_at(june.target, scores)
         say(f"{name + ':':15} AUC {area:.3f}, lift at 20% {lift:.2f}")
     say()
-    report_on(ranker, held, report, title="Which made-up customers will leave?", value=60, cost=10)
+    details = problem_details(ranker, problem, training=True) | {"value": 60, "cost": 10}
+    title = "Which made-up customers will leave?"
+    report_on(ranker, held, report, title=title, wording="customers who leave", **details)
     say("On a table of your own: kddnb fit TABLE --target COLUMN --model model.json")

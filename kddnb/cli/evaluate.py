@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #5341cb35
+# %% ../../nbs/internals/cli/evaluate.ipynb #3ecd6538
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ import click
 
 from .comparing import MODELS, cross_validate, roll_forward
 from .console import announce_compiling, check_loses_nothing, check_output, say
-from .fit import report_on, say_top
+from .fit import problem_details, report_on, say_top
 from kddnb.cli.options import (
     PATH,
     LogFlags,
@@ -35,14 +35,14 @@ from kddnb.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from kddnb.cli.problems import Roles
+    from kddnb.cli.problems import Problem, Roles
     from kddnb.io.header import Options
     from kddnb.io.reading import TableFile
     from kddnb.ranker.estimator import Ranker
     from kddnb.ranker.model.model import Model
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #73f32de6
+# %% ../../nbs/internals/cli/evaluate.ipynb #3b3f89bc
 def _open(
     model: "Model", table: Path, options: "Options", roles: "Roles", log: LogFlags
 ) -> tuple["TableFile", "Roles"]:
@@ -61,7 +61,9 @@ def _open(
     return file, roles.within(file)
 
 
-def _apply(ranker: "Ranker", file: "TableFile", roles: "Roles", first: bool) -> "HeldOut":
+def _apply(
+    ranker: "Ranker", file: "TableFile", roles: "Roles", first: bool
+) -> tuple["HeldOut", "Problem"]:
     import pandas as pd
 
     from kddnb.cli.problems import announce, as_classes, read_problem
@@ -89,7 +91,8 @@ def _apply(ranker: "Ranker", file: "TableFile", roles: "Roles", first: bool) -> 
     scores["weight"] = 1.0 if problem.weights is None else problem.weights
     if problem.groups is not None:
         scores["group"] = link_groups(problem.groups)
-    return HeldOut(scores.join(problem.review), f"{len(positive):,} rows of {table.name}", overlap)
+    rows = f"{len(positive):,} rows of {table.name}"
+    return HeldOut(scores.join(problem.review), rows, overlap), problem
 
 
 def _say_figures(held: "HeldOut", top: Top) -> None:
@@ -135,7 +138,7 @@ def _say_difference(models: list[Path], helds: list["HeldOut"], top: Top) -> Non
         verdict = f"{better} is better" if better else "no clear difference"
         say(f"{name}: {gap:+.3f} ({low:+.3f} to {high:+.3f}), {verdict}")
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #7c8f1add
+# %% ../../nbs/internals/cli/evaluate.ipynb #36209916
 def _refuse(reason: str, *names: str) -> None:
     context = click.get_current_context()
     for option in context.command.params:
@@ -164,13 +167,16 @@ def _judge_saved(
     for ranker in rankers:  # beside the model of a log, a plain one is given the same rows
         reader = ranker if ranker in of_logs or not of_logs else of_logs[0]
         file, own_roles = _open(reader.model_, table, options, roles, log)
-        helds.append(_apply(ranker, file, own_roles, first=not helds))
+        held, problem = _apply(ranker, file, own_roles, first=not helds)
+        helds.append(held)
     if len(models) == 2:
         return _say_difference(models, helds, own["top"])
     _say_figures(helds[0], own["top"])
     if own["report"]:
         title = f"{models[0].name} on {table.name}"
-        report_on(rankers[0], helds[0], own["report"], title=title, **own["prices"])
+        details = own["details"] | problem_details(rankers[0], problem, training=False)
+        details["model_file"] = str(models[0])
+        report_on(rankers[0], helds[0], own["report"], title=title, **details)
 
 
 def _judge_new(
@@ -192,7 +198,7 @@ def _judge_new(
     else:
         cross_validate(problem, positive, names or MODELS, own)
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #7d8911f8
+# %% ../../nbs/internals/cli/evaluate.ipynb #ae0138f0
 @click.command()
 @click.argument("table", type=PATH)
 @click.option(
@@ -223,9 +229,9 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
     --by, --delay or --period. With it, the saved model is applied to TABLE, which should hold rows
     that it did not learn from; --report needs this.
     """
-    report, prices = take_report(flags)
+    report, details = take_report(flags)
     own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler", "period", "plot")}
-    own |= {"report": report, "prices": prices, "top": own["top"] or parse_top("20%")}
+    own |= {"report": report, "details": details, "top": own["top"] or parse_top("20%")}
     log = take_log(flags, fitting=not model)
     if len(model) > 2:
         raise click.UsageError("--model is given more than twice, but two are compared at a time.")

@@ -216,16 +216,20 @@ def take_log(flags: dict[str, Any], fitting: bool) -> LogFlags:
         )
     return LogFlags(**own)
 
-# %% ../../nbs/internals/cli/options.ipynb #d9049b4e
+# %% ../../nbs/internals/cli/options.ipynb #bdbe4b84
 report_options = _together(
     click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML report."),
     click.option("--value", type=float, metavar="X", help="What a hit is worth, for the report."),
     click.option("--cost", type=float, metavar="X", help="What a contact costs, for the report."),
+    columns_option("--breakdown", "Report results by these, which need not be features."),
+    click.option(
+        "--wording", metavar="TEXT", help="The report's words, such as 'customers who churn'."
+    ),
 )
 
 
 def take_report(flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
-    """Remove the report's options from `flags`, and return its path and its prices."""
+    """Take the report's path and details from `flags`. `--breakdown` stays, as a column's role."""
     path, prices = flags.pop("report"), {key: flags.pop(key) for key in ("value", "cost")}
     if given := [key for key, price in prices.items() if price is not None]:
         if path is None or len(given) < 2:
@@ -233,7 +237,9 @@ def take_report(flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
         from kddnb.results.profit import check_prices
 
         check_prices(**prices)
-    return path, prices
+    if path is None and (flags["breakdown"] or flags["wording"]):
+        raise click.UsageError("--breakdown and --wording are for the report: add --report FILE.")
+    return path, prices | {"wording": flags.pop("wording")}
 
 # %% ../../nbs/internals/cli/options.ipynb #131408c9
 reason_options = _together(

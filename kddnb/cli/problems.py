@@ -68,7 +68,7 @@ def as_classes(labels: pd.Series, classes: Sequence[Any]) -> pd.Series:
         )
     return labels.map(found)
 
-# %% ../../nbs/internals/cli/problems.ipynb #920eaf35
+# %% ../../nbs/internals/cli/problems.ipynb #1b75ed10
 @dataclass(frozen=True)
 class Roles:
     """The flags of `role_options` and `top_options`, and the ids that a log follows."""
@@ -89,10 +89,12 @@ class Roles:
     entity: str | None = None
     worth: str | None = None
     by: Sequence[str] = ()
+    breakdown: Sequence[str] = ()
 
     def mentioned(self) -> list[str]:
         """Every name that may be a column."""
         lists = [*self.group, *self.drop, *(name for name in self.categorical if name != "all")]
+        lists += self.breakdown
         single = [self.target, self.id, self.time, self.weight, self.sampling_weight]
         single += [self.entity, self.worth]
         return [*lists, *split_columns(lists), *filter(None, single)]
@@ -116,7 +118,7 @@ class Roles:
         for key in ("target", "id", "time", "weight", "sampling_weight", "entity", "worth"):
             own[key] = getattr(self, key) and file.spelling(getattr(self, key))
         own["weight"] = own["weight"] or own["sampling_weight"] or file.source.weight
-        for key in ("group", "drop", "categorical"):
+        for key in ("group", "drop", "categorical", "breakdown"):
             own[key] = list(map(file.spelling, split_columns(getattr(self, key), file.names)))
         others = [own["id"], own["time"], own["weight"], own["entity"], own["worth"], *own["group"]]
         if own["target"] and own["target"] in others:
@@ -151,7 +153,7 @@ def read_ids(cells: pd.Series) -> pd.Series:
     distinct = cells.dropna().unique()
     return cells.mask(cells.isin(distinct[is_missing_word(list(distinct))]))
 
-# %% ../../nbs/internals/cli/problems.ipynb #f3a2b893
+# %% ../../nbs/internals/cli/problems.ipynb #efb2172c
 @dataclass
 class Problem:
     """The rows that have a label, ready for a model."""
@@ -164,6 +166,7 @@ class Problem:
     unlabelled: int = 0
     gap: float = 0  # between the rows that train and those that test, in the units of `time`
     review: pd.DataFrame | None = None  # any `time`, `day`, `entity` and `worth`, as they were read
+    breakdown: pd.DataFrame | None = None
 
 
 def _review(frame: pd.DataFrame, roles: Roles, file: TableFile) -> pd.DataFrame:
@@ -182,7 +185,7 @@ def read_problem(file: TableFile, roles: Roles, features: Mapping[str, str | Non
     kinds = {name: kind for name, kind in features.items() if kind}
     kinds |= dict.fromkeys(filter(None, [roles.target, roles.entity, *roles.group]), "text")
     numbers = filter(None, [roles.time, roles.weight, roles.worth])
-    frame = file.read(kinds, [*features, *kinds, *numbers])
+    frame = file.read(kinds, [*features, *kinds, *numbers, *roles.breakdown])
     texts = frame[roles.target] if roles.labels is None else read_labels(roles.labels, len(frame))
     y = tidy_labels(texts).set_axis(frame.index)
     if not (known := y.notna()).any():
@@ -202,6 +205,7 @@ def read_problem(file: TableFile, roles: Roles, features: Mapping[str, str | Non
         time=time,
         gap=gap,
         review=_review(frame, roles, file),
+        breakdown=frame[list(roles.breakdown)],
         unlabelled=int((~known).sum()),
     )
 
