@@ -288,7 +288,7 @@ class _Reading(TableClassifier):
         branches = _lines(self.tree_, self.columns_, self.classes_, "    ")
         return "\n".join([f"all: {_summary(self.tree_, self.classes_)}", *branches])
 
-# %% ../../nbs/12_model_tree.ipynb #0d871423
+# %% ../../nbs/12_model_tree.ipynb #5b472167
 class LogisticModelTreeClassifier(_Reading):
     """A tree with a LogitBoost formula in each node.
 
@@ -306,7 +306,8 @@ class LogisticModelTreeClassifier(_Reading):
     - `max_depth`: the most splits above a leaf; None for no limit.
     - `max_levels`: how many of a category's commonest levels get a term in the formulas.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
-    - `cv`, `random_state`: the inner folds for pruning, and their seed.
+    - `cv`, `random_state`: the inner folds for pruning (a number, a splitter, or a list of
+      pairs of training and held-out positions), and their seed.
     - `n_jobs`: the number of threads; None for every core.
 
     After a fit, `print` shows the tree. It is in `tree_`; see also `n_leaves_` and `depth_`.
