@@ -15,6 +15,7 @@ from kddnb.data.columns import Column, learn_column
 from kddnb.ranker.deploy.sql import to_sql
 from kddnb.ranker.deploy.sql_cells import blanks, date_value, read_cell
 from kddnb.ranker.deploy.sql_dialects import DIALECTS, find_dialect
+from kddnb.ranker.explain.reasons import with_derived
 from kddnb.ranker.model.scorecard import Effect, Scorecard, Tree
 from kddnb.ranker.model.views import View, date_part
 
@@ -246,11 +247,14 @@ def test_a_released_model_still_exports(database, name):
 def test_reasons_are_the_largest_contributions(database, direction, sign):
     ranker, X = handmade_model()
     X = X.head(40).assign(reason_1=7)
-    found = database.score(ranker, X, keep=["reason_1"], reasons=8, direction=direction)
-    assert (found.input_reason_1 == 7).all() and found.reason_8.isna().all()
-    parts, words = ranker.explain(X), ranker.reasons(X, 8, direction)
+    found = database.score(ranker, X, keep=["reason_1"], reasons=10, direction=direction)
+    assert (found.input_reason_1 == 7).all() and found.reason_10.isna().all()
+    card, table = with_derived(ranker.model_.card, ranker.model_.read(X))
+    parts = pd.DataFrame(card.contributions(table), columns=[c.name for c in table.columns])
+    words = ranker.reasons(X, 10, direction)
+    assert "debt / income" in found.to_numpy().ravel().tolist()
     for i, row in found.iterrows():
-        for place in range(1, 9):
+        for place in range(1, 11):
             name, said = row[f"reason_{place}"], words.at[i, f"reason_{place}"]
             if not said or said.startswith("Odds unchanged"):
                 assert pd.isna(name) and pd.isna(row[f"log_odds_{place}"])
@@ -263,9 +267,10 @@ def test_reasons_are_the_largest_contributions(database, direction, sign):
 def test_the_reasons_of_grids_and_segments_are_pythons(ranker):
     X = every_view(200, seed=4)[0]
     found = in_sqlite(ranker.to_sql("t", reasons=1), X)
-    parts = ranker.explain(X).drop(columns="baseline")
-    assert found.reason_1.tolist() == parts.abs().idxmax(axis=1).tolist()
-    np.testing.assert_allclose(found.log_odds_1.abs(), parts.abs().max(axis=1), rtol=0, atol=1e-9)
+    card, table = with_derived(ranker.model_.card, ranker.model_.read(X))
+    sizes = np.abs(card.contributions(table))
+    assert found.reason_1.tolist() == [table.columns[j].name for j in sizes.argmax(axis=1)]
+    np.testing.assert_allclose(found.log_odds_1.abs(), sizes.max(axis=1), rtol=0, atol=1e-9)
 
 
 def test_a_model_with_nothing_to_learn_has_no_reasons(database):

@@ -24,7 +24,7 @@ from ..model.profile import used_columns
 from ..model.scorecard import Scorecard, Tree, segment_bins
 from ..model.views import LOOKUPS, OPERATORS, View, date_part, derived
 
-# %% ../../../nbs/ranker/deploy/01_one_record.ipynb #d6992dfa
+# %% ../../../nbs/ranker/deploy/01_one_record.ipynb #8d97e2c4
 _Cells: TypeAlias = Mapping[int, Any]  # by the column's position: a float, or a level's code
 
 
@@ -34,7 +34,7 @@ def _thresholds(view: View) -> Callable[[_Cells], int]:
     def bin_of(cells: _Cells) -> int:
         value = cells[j]
         if kind in OPERATORS:
-            value = float(derived(kind, np.float64(value), cells[view.columns[1]]))
+            value = float(derived(kind, np.array(value), cells[view.columns[1]]))
         elif kind != "value":
             value = float(date_part(value, kind))
         return 0 if math.isnan(value) or value in special else bisect_left(edges, value) + 1
@@ -77,7 +77,7 @@ class _Forest:
             nodes = self.left[nodes] + right
         return float(total)
 
-# %% ../../../nbs/ranker/deploy/01_one_record.ipynb #d6301465
+# %% ../../../nbs/ranker/deploy/01_one_record.ipynb #8a99c225
 class _Card:
     def __init__(self, card: Scorecard, columns: list[Column]) -> None:
         self.views = [
@@ -89,13 +89,15 @@ class _Card:
             for leaf, rule in segment_bins(card).items()
         ]
         self.intercepts, self.weights = card.segments.values.tolist(), card.weights.tolist()
-        self.curves, self.grids = [], []
+        self.curves: list[tuple[int, int, list[float]]] = []
+        self.grids: list[tuple[int, int, int, list[list[float]]]] = []
         for e, effect in enumerate(card.effects):
             if len(effect.views) == 1:
                 self.curves.append((e, effect.views[0], effect.table[:, 0].tolist()))
             else:
                 rows = effect.table[:, effect.merges[1]].tolist()
-                self.grids.append((e, *effect.views, [rows[row] for row in effect.merges[0]]))
+                first, second = effect.views
+                self.grids.append((e, first, second, [rows[row] for row in effect.merges[0]]))
         self.forest = _Forest(card.trees) if card.trees else None
 
     def segment(self, bins: list[int]) -> int:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MAX_REASON_COLUMNS', 'to_sql', 'model_sql']
 
-# %% ../../../nbs/ranker/deploy/05_sql.ipynb #9cecdfdd
+# %% ../../../nbs/ranker/deploy/05_sql.ipynb #3a3e05ec
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -15,13 +15,14 @@ import numpy as np
 
 from ..._runtime import Array
 from ...data.columns import Column
+from ...data.tables import Table
 from .sql_dialects import PORTABLE, Dialect, find_dialect
 from .sql_views import Bins, Query, by_bin, sql_sum
-from ..explain.reasons import DIRECTIONS, reason_code
+from ..explain.reasons import DIRECTIONS, reason_code, with_derived
 from ..model.model import Model
 from ..model.scorecard import Scorecard, segment_bins
 
-# %% ../../../nbs/ranker/deploy/05_sql.ipynb #5c90b5d9
+# %% ../../../nbs/ranker/deploy/05_sql.ipynb #1cf7d9c3
 @dataclass
 class _Formula:
     """One scorecard's values in the steps `curves` and `pairs`, and the sums of those."""
@@ -52,7 +53,8 @@ def _split_credits(card: Scorecard, node: int = 0) -> dict[int, dict[int, float]
     return credits
 
 
-def _formula(bins: Bins, card: Scorecard, k: int, explained: bool) -> _Formula:
+def _formula(bins: Bins, card: Scorecard, k: int, credited: Scorecard | None) -> _Formula:
+    """Scorecard `k` in SQL. For reasons, `credited` is the same one `with_derived` columns."""
     leaves, formula = segment_bins(card), _Formula()
 
     def doubles(values: Array | Sequence[float]) -> list[str]:
@@ -69,7 +71,7 @@ def _formula(bins: Bins, card: Scorecard, k: int, explained: bool) -> _Formula:
 
     groups = defaultdict(list)
     for effect, weights in zip(card.effects, card.weights[list(leaves)].T.tolist()):
-        groups[tuple(weights), _shares(card, effect.views) if explained else ()].append(effect)
+        groups[tuple(weights), _shares(credited, effect.views) if credited else ()].append(effect)
 
     formula.terms.append(by_segment(card.segments.values[list(leaves)]))
     for g, ((weights, shares), effects) in enumerate(groups.items()):
@@ -85,7 +87,7 @@ def _formula(bins: Bins, card: Scorecard, k: int, explained: bool) -> _Formula:
         formula.terms.append(f"{by_segment(weights)} * {name}")
         for j, share in shares:
             formula.parts[j].append(f"{by_segment(share * np.array(weights))} * {name}")
-    credits = _split_credits(card) if explained else {}
+    credits = _split_credits(credited) if credited else {}
     for j in sorted({j for own in credits.values() for j in own}):
         formula.parts[j].append(by_segment([credits[leaf][j] for leaf in leaves]))
 
@@ -150,7 +152,7 @@ def _reasons(query: Query, names: dict[int, str], n: int, sign: int) -> dict[str
             found[f"{kind}_{place}"] = f"CASE {place} {branches} END" if names else "NULL"
     return found
 
-# %% ../../../nbs/ranker/deploy/05_sql.ipynb #057ab4d6
+# %% ../../../nbs/ranker/deploy/05_sql.ipynb #94a9efb2
 def _check_cases(names: set[str]) -> None:
     for name, times in Counter(name.lower() for name in names).items():
         if times > 1:
@@ -204,7 +206,11 @@ def to_sql(
     bins.start(query, ".".join(map(sql.name, table)), carried)
 
     own = positive if len(cards) > 1 else 0
-    formulas = [_formula(bins, card, k, k == own and reasons > 0) for k, card in enumerate(cards)]
+    credited, sources = with_derived(cards[own], Table(columns, [np.empty(0)] * len(columns)))
+    formulas = [
+        _formula(bins, card, k, credited if reasons and k == own else None)
+        for k, card in enumerate(cards)
+    ]
     query.step("curves", {k: v for f in formulas for k, v in f.curves.items()} or {"unused": "0"})
     query.step("pairs", {k: v for f in formulas for k, v in f.pairs.items()})
     log_odds = {f"z{k}": sql_sum(formula.terms) for k, formula in enumerate(formulas)}
@@ -213,7 +219,7 @@ def to_sql(
 
     shares = _probabilities(query, list(log_odds))
     results = {"score": f"{shares[own]} / ({sql_sum(shares)})" if len(cards) > 1 else shares[0]}
-    names = {j: columns[j].name for j in parts}
+    names = {j: sources.columns[j].name for j in parts}
     return _finished(query, keep, results | _reasons(query, names, reasons, DIRECTIONS[direction]))
 
 
