@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from kddnb import Ranker, auc, make_customers, make_transactions
 from kddnb.papers._benchmark import judge, load_problem
 
-PRESETS = ["readable", "accurate"]
+PRESETS = ["readable", "accurate", "card"]
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Recipe', 'group_discount', 'fit_scorecard', 'fit_model']
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #40899736
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #011514b5
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +21,8 @@ from ...data.folds import Folds, Sample, deal
 from ...metrics.auc import auc
 from ...models.trees import COLUMN, CUT, LEFT
 from .additive import add_effects, cell_sums, fit_additive, fit_pilot
+from .card import fit_card
+from .card_search import Limits
 from kddnb.ranker.fit.constraints import (
     Constraints,
     part_gaps_from_codes,
@@ -47,7 +49,7 @@ from ..model.profile import learn_profile, used_columns
 from ..model.scorecard import Effect, Scorecard, Tree, without_unused
 from ..model.views import View
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #df13857a
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #2e1bb0c0
 class Recipe(NamedTuple):
     """Which ingredients a fit may use."""
 
@@ -57,9 +59,10 @@ class Recipe(NamedTuple):
     segments: bool = True
     trees: bool = False
     discount_groups: bool = True
+    card: Limits | None = None  # a points card of this size, in place of curves and segments
 
 
-PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True)}
+PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True), "card": Recipe(card=Limits())}
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #b3cc8e54
 def group_discount(y: Array, groups: Array) -> Array:
@@ -325,7 +328,7 @@ def _with_trees(
     blend = replace(_rescaled(card, 1 - share, share * forest.start), trees=trees)
     return blend, share * of_trees + (1 - share) * scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #5110e408
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #f90eb03a
 def _calibrated(
     card: Scorecard, scores: Array, y: Array, weights: Array, offset: float
 ) -> Scorecard:
@@ -384,6 +387,10 @@ def fit_scorecard(
         weights = given * group_discount(y, sample.groups)
     parts = _parts(y, sample.groups, folds, seed)
     training = Training(sample.table, y, weights, parts, *(constraints or ()))
+    if recipe.card:
+        return _counted(
+            fit_card(training, given, folds, recipe.card, seed, done), training, sample.weights
+        )
 
     views, codes, effects = _choose_effects(training, recipe, seed)
     done()
@@ -400,7 +407,7 @@ def fit_scorecard(
     done()
     return card
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #841fc5d7
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #aa5e0172
 def fit_model(
     sample: Sample,
     classes: Array,
@@ -412,8 +419,12 @@ def fit_model(
     verbose: bool = False,
     monotone: Any = None,
     special: Any = None,
+    limits: Limits | None = None,
 ) -> Model:
-    """The model that ranks `classes[positive]` first."""
+    """The model that ranks `classes[positive]` first. `limits` are for a card."""
+    recipe = PRESETS[preset]
+    if recipe.card and limits:
+        recipe = recipe._replace(card=limits)
     ordered = sample.in_content_order()  # so that the order of the rows changes no score
     folds = ordered.folds(cv, seed)
     if not folds:
@@ -424,7 +435,7 @@ def fit_model(
     with tqdm(total=3 * len(scored), desc="Fitting", leave=False, disable=not verbose) as bar:
         for k in scored:
             own = asked if k == positive else asked.reversed()
-            cards.append(fit_scorecard(ordered, k, folds, PRESETS[preset], seed, bar.update, own))
+            cards.append(fit_scorecard(ordered, k, folds, recipe, seed, bar.update, own))
     card = cards[scored.index(positive)]
     profile = learn_profile(ordered, card, used_columns(cards))
     return Model(

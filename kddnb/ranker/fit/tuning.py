@@ -8,7 +8,7 @@ __all__ = ['TUNING', 'Tuning']
 # %% ../../../nbs/ranker/fit/00_tuning.ipynb #a0453f8f
 from typing import NamedTuple
 
-# %% ../../../nbs/ranker/fit/00_tuning.ipynb #75ba443e
+# %% ../../../nbs/ranker/fit/00_tuning.ipynb #6d76ddc5
 class Tuning(NamedTuple):
     """The constants of a fit. Kernels read them too, so this is a tuple."""
 
@@ -109,6 +109,32 @@ class Tuning(NamedTuple):
     max_checks: int = 300
     max_tree_share: float = 0.9  # of the blend, which is tried
     blend_shares: int = 10  # in this many even steps from 0
+
+    # The points card. Its gains are those of softened labels, in which noise is a quarter as large
+    card_rows: int = 50_000  # of each class, to choose lines on
+    card_bins: int = 100  # a number has at most this many slots,
+    card_levels: int = 32  # and a category this many
+    listed_levels: int = 6  # the most that one line names
+    line_rows: float = 20.0  # the weight that a line must hold,
+    line_share: float = 0.1  # or this share of the whole, if that is less
+    softness: float = 0.5  # the boosted stumps' share in a label
+    line_ridge: float = 1.0  # added to a line's curvature
+    level_order_ridge: float = 5.0  # and to a level's, to sort them
+    digit_price: float = 1.0  # the gain that one more digit in a threshold must bring,
+    level_price: float = 3.0  # one more level in a list,
+    least_line_gain: float = 0.5  # and one more line
+    card_progress: float = 0.1  # a smaller fall in a card's cost is no progress
+    lines_ahead: int = 2  # the most that one move adds to a column's lines
+    steps_per_look: int = 6  # at every column; in between, only
+    promising_columns: int = 8  # so many may join the card
+    spare_lines: int = 8  # by which a card is overfilled before a swap,
+    spare_columns: int = 2
+    swap_rounds: int = 3  # at most so many times
+    size_slack: float = 0.03  # of the held-out gain: a longer card that loses less is taken
+    card_newton_steps: int = 40
+    card_tolerance: float = 0.01  # a refit ends when its next step would gain less
+    points_to_double: float = 20.0  # the odds; this is the default of `Ranker.points`,
+    anchor_odds: float = 50.0  # as is this
 
     # Calibration
     slope_penalty: float = 10.0  # the ridge on the slope leaving 1
