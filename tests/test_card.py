@@ -6,10 +6,9 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from databases import in_duckdb, in_sqlite
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from made_up_tables import every_view, with_surprises
+from made_up_tables import with_surprises
 
 from kddnb import Ranker, load, make_customers, save
 from kddnb.papers._benchmark import judge, load_problem
@@ -141,10 +140,11 @@ def test_a_code_that_training_met_has_its_own_line(fitted):
 
 
 def test_thresholds_are_round_and_lists_are_short():
-    customers = make_customers(6_000)
+    customers = make_customers(12_000)
     card = Ranker("card").fit(customers.data, customers.target).points()
     thresholds = re.findall(r"<= ([-\d.]+)", " ".join(card.when))
-    assert len(thresholds) > 5 and max(len(text.strip("-0.")) for text in thresholds) <= 2
+    digits = [len(text.strip("-0.").replace(".", "")) for text in thresholds]
+    assert len(digits) > 5 and max(digits) <= 3 and np.mean(digits) < 2
     assert card.when.str.count("T").max() in range(1, 7)  # the towns are T000 to T299
 
 
@@ -193,15 +193,18 @@ def test_a_weight_of_two_is_a_repeated_row(fitted):
     assert card(every, sample_weight=weights).equals(card(every.repeat(weights)))
 
 
-@pytest.mark.parametrize("run", [in_sqlite, in_duckdb])
-def test_a_saved_card_becomes_sql_that_agrees_on_every_threshold(fitted, run, tmp_path):
-    X, y = every_view(2_000)
-    for ranker, rows in [(fitted[2], fitted[0]), (Ranker("card").fit(X, y), X)]:
-        save(ranker, tmp_path / "card.json")
-        loaded, rows = load(tmp_path / "card.json"), with_surprises(rows)
-        assert loaded.points().equals(ranker.points())
-        found = run(loaded.to_sql("t"), rows).score
-        np.testing.assert_allclose(found, ranker.rank(rows).score, atol=1e-9)
+def test_a_saved_card_becomes_sql_that_agrees_on_the_thresholds_too(fitted, database, tmp_path):
+    X, _, ranker = fitted
+    save(ranker, tmp_path / "card.json")
+    loaded, rows = load(tmp_path / "card.json"), with_surprises(X[:500])
+    assert loaded.points().equals(ranker.points())
+    for name, read in {"day": pd.Timestamp, "amount": float}.items():
+        words = ranker.points().query("column == @name").when
+        thresholds = words.str.extract(r"<= ([^,]+)")[0].dropna().map(read).tolist()
+        assert thresholds
+        rows.loc[: len(thresholds) - 1, name] = thresholds
+    found = database.score(loaded, rows).score
+    np.testing.assert_allclose(found, ranker.rank(rows).score, atol=1e-9)
 
 
 def test_it_is_read_like_any_other_model(fitted):

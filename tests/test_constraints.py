@@ -51,7 +51,7 @@ def test_no_row_moves_the_wrong_way(preset, seed, cuts, label):
         changes = sign * steps(ranker, X, name, values)
         assert changes.min() >= (0 if len(cuts) == 1 else -1e-15), name
         moved += changes.max() > 0
-    assert moved >= 2
+    assert moved >= (1 if preset == "card" else 2)  # a card leaves out what runs the other way
 
 
 def coded(dtype=float, gaps=0.0):

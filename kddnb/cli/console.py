@@ -136,7 +136,7 @@ def announce_compiling() -> None:
 
     click.get_current_context().with_resource(install_listener("numba:compile", Announcer()))
 
-# %% ../../nbs/internals/cli/console.ipynb #1343c065
+# %% ../../nbs/internals/cli/console.ipynb #0351e8ee
 def check_output(path: Path, *inputs: Path | None) -> None:
     """Refuse an output that cannot be written, or that would replace or join one of `inputs`."""
     for source in filter(None, inputs):
@@ -165,8 +165,8 @@ def check_loses_nothing(path: Path, scores: bool = False) -> None:
     if holds_a_model(path):
         raise FileExistsError(f"Will not write {path}: it holds a model. {advice}")
     with path.open("rb") as file:
-        if file.read(15).startswith((b"<!doctype html>", b"SELECT ")):  # a report, or a query
-            return
+        if file.read(20).startswith((b"<!doctype html>", b"SELECT ", b"column,when,points\n")):
+            return  # a report, a query or a card
     try:
         with warnings.catch_warnings(action="ignore"):
             names = TableFile(path, Options(expected=["score"])).names

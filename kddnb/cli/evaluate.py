@@ -198,7 +198,7 @@ def _judge_new(
     else:
         cross_validate(problem, positive, names or MODELS, own)
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #ae0138f0
+# %% ../../nbs/internals/cli/evaluate.ipynb #1cf67318
 @click.command()
 @click.argument("table", type=PATH)
 @click.option(
@@ -212,7 +212,7 @@ def _judge_new(
     "models",
     metavar="NAMES",
     multiple=True,
-    help=f"Which to compare.  [default: {','.join(MODELS)}; in a backtest, the first]",
+    help=f"Which to compare; there is also card.  [default: {','.join(MODELS)}; in a backtest, the first]",
 )
 @click.option("--cv", type=click.IntRange(2), metavar="N", default=5, help="Folds.  [default: 5]")
 @click.option("--period", metavar="LENGTH", help="Backtest, in periods of this length.")
@@ -243,9 +243,9 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
         check_output(output, table, *model, flags["labels"], flags["outcomes"], *log.history)
     if report:
         check_loses_nothing(report)
-    names = split_columns(models)
-    if unknown := [name for name in names if name not in MODELS]:
-        raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(MODELS)}.")
+    names, known = split_columns(models), [*MODELS, "card"]
+    if unknown := [name for name in names if name not in known]:
+        raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(known)}.")
     from kddnb.cli.problems import Roles
     from kddnb.ranker.deploy.cluster import on_cluster
 

@@ -109,7 +109,7 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         say(f"Held-out AUC: {held.auc():.3f}\nHeld-out lift at 20%: {held.lift():.2f}")
     return held
 
-# %% ../../nbs/internals/cli/fit.ipynb #a2fa284f
+# %% ../../nbs/internals/cli/fit.ipynb #0a39403b
 def problem_details(ranker: "Ranker", problem: "Problem", training: bool) -> dict[str, Any]:
     """What a report needs to know of the rows that it is about."""
     from kddnb.data.target import check_weights
@@ -130,7 +130,14 @@ def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: A
     save_report(ranker, held, path, notes=notes, **details)
     say(f"Wrote the report to {path}")
 
-# %% ../../nbs/internals/cli/fit.ipynb #005aabf3
+
+def _take_limits(flags: dict[str, Any], preset: str) -> dict[str, int]:
+    limits = {name: given for name in ("max_lines", "max_columns") if (given := flags.pop(name))}
+    if limits and preset != "card":
+        raise click.UsageError("--max-lines and --max-columns need --preset card.")
+    return limits
+
+# %% ../../nbs/internals/cli/fit.ipynb #ab3a41a0
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
@@ -138,9 +145,19 @@ def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: A
 @log_options
 @click.option(
     "--preset",
-    type=click.Choice(["readable", "accurate"]),
+    type=click.Choice(["readable", "accurate", "card"]),
     default="readable",
-    help="'accurate' adds boosted trees, and cannot be exported.  [default: readable]",
+    help="'accurate' adds boosted trees, and cannot be exported; 'card' is a page of whole "
+    "points.  [default: readable]",
+)
+@click.option(
+    "--max-lines", type=click.IntRange(2), metavar="N", help="A card's most lines.  [default: 40]"
+)
+@click.option(
+    "--max-columns",
+    type=click.IntRange(1),
+    metavar="N",
+    help="A card's most columns.  [default: 12]",
 )
 @constraint_options
 @top_options
@@ -154,7 +171,7 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     events, and the model learns from their history.
     """
     report, details = take_report(flags)
-    constraints = take_constraints(flags)
+    constraints = take_constraints(flags) | _take_limits(flags, preset)
     log, top = take_log(flags, fitting=True), flags.pop("top")
     for output in filter(None, [model, report]):
         check_output(output, table, flags["labels"], flags["outcomes"], *log.history)

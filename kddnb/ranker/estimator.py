@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker']
 
-# %% ../../nbs/ranker/01_ranker.ipynb #fa7e3e1d
+# %% ../../nbs/ranker/01_ranker.ipynb #07fe3872
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -28,8 +28,10 @@ from .deploy.sql import model_sql
 from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
 from .explain.effects import Term, Terms, effect_frame
 from .explain.formulas import long_formula, short_formulas
+from .explain.points import Scale, points_table
 from .explain.reasons import DIRECTIONS, contributions, model_reasons, reason_codes
 from .explain.summaries import card_outline, importances, model_html, segment_table
+from .fit.card_search import Limits
 from .fit.fitting import PRESETS, fit_model
 from .model.model import Model
 from .model.profile import fingerprint, tally
@@ -39,7 +41,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #c8fe14f3
+# %% ../../nbs/ranker/01_ranker.ipynb #6aca5030
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -47,6 +49,8 @@ class Ranker(TableClassifier):
       two-column effects, in at most 16 segments: all of it can be plotted, listed and written as
       SQL. "accurate" blends boosted trees into that. It ranks a little better and takes a few
       times as long; each row still has exact reasons, but there is no full formula and no SQL.
+      "card" is a points card that fits on a page, with round thresholds and whole `points`. It
+      ranks a little worse.
     - `pos_label`: the class to put first. None takes 1, True or yes where the labels are such,
       else the rarest class.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
@@ -57,6 +61,8 @@ class Ranker(TableClassifier):
       of one column's 1 or -1. `monotone_` lists the directions that hold.
     - `special`: such as `{"months": [-1, 999]}`: codes that are no amounts. Each gets a bin of its
       own, outside the column's curve.
+    - `max_lines`, `max_columns`: the most that a card may have, besides its base. It has fewer if
+      held-out rows prefer that. The other presets ignore both.
     - `cv`, `random_state`: the inner folds that choose every size, and their seed.
     - `n_jobs`: the number of threads; None for every core. It never changes the result.
     - `verbose`: whether to show a progress bar.
@@ -68,6 +74,8 @@ class Ranker(TableClassifier):
     model_: Model
     monotone: Any = None  # for pickles from before there were these
     special: Any = None
+    max_lines: int = 40
+    max_columns: int = 12
     _lean = True
     _least_mean_weight = 0  # the fit scales small weights up
 
@@ -80,6 +88,8 @@ class Ranker(TableClassifier):
         *,
         monotone: Mapping[Any, int | str] | str | None = None,
         special: Mapping[Any, Any] | None = None,
+        max_lines: int = 40,
+        max_columns: int = 12,
         cv: Any = 4,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -91,6 +101,8 @@ class Ranker(TableClassifier):
         self.drop = drop
         self.monotone = monotone
         self.special = special
+        self.max_lines = max_lines
+        self.max_columns = max_columns
         self.cv = cv
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -106,6 +118,8 @@ class Ranker(TableClassifier):
           share any of them.
         """
         check_choice("preset", self.preset, tuple(PRESETS))
+        check_count("max_lines", self.max_lines, 2)
+        check_count("max_columns", self.max_columns)
         sample = self._sample(X, y, sample_weight, groups)
         label = positive_class(self.classes_, self.pos_label, np.bincount(sample.y, sample.weights))
         with using_threads(self.n_jobs):
@@ -120,6 +134,7 @@ class Ranker(TableClassifier):
                 verbose=self.verbose,
                 monotone=by_column(self.monotone, self._input_names, "monotone"),
                 special=by_column(self.special, self._input_names, "special"),
+                limits=Limits(int(self.max_lines), int(self.max_columns)),
             )
         origin = {
             "version": __version__,
@@ -252,6 +267,7 @@ class Ranker(TableClassifier):
 
         A level or a gap that training never saw is said to be so. It scores as the average row,
         or in a category of over 32 levels as the training rows whose level occurred only once.
+        On a card, it meets the line that says so.
         """
         _check_reasons(n, direction)
         model = self._model
@@ -313,6 +329,18 @@ class Ranker(TableClassifier):
         - `segment`: its number in `segments_`.
         """
         return long_formula(Terms.of(self._model), segment)
+
+    def points(self, base: float = 600, odds: float = 50, double: float = 20) -> pd.DataFrame:
+        """The card preset's lines, as `column`, `when` and `points`. The first is the base.
+
+        - `base`, `odds`: a total of `base` means `odds` to 1 against the positive class.
+        - `double`: this many more points double those odds. So more points are a lower `score`.
+
+        A row meets the base and one line of each column, and their sum is exactly its score on
+        this scale; with more than two classes, the positive class's decision value. Points are
+        whole on the default scale. On another they may have fractions, and are not rounded.
+        """
+        return points_table(self._model, Scale(base, odds, double))
 
     def effect(
         self, column: str, other: str | None = None, max_levels: int | None = 32

@@ -6,7 +6,8 @@
 __all__ = ['Lesson', 'prepare', 'Draft', 'refit', 'blank', 'Move', 'moves', 'make', 'Limits', 'grow', 'best_draft',
            'held_out_losses', 'supported_lines']
 
-# %% ../../../nbs/ranker/fit/14_card_search.ipynb #63c3968f
+# %% ../../../nbs/ranker/fit/14_card_search.ipynb #eda36618
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
@@ -237,7 +238,7 @@ def grow(lesson: Lesson, draft: Draft, limits: Limits) -> Iterator[Draft]:
             return
         yield (draft := better)
 
-# %% ../../../nbs/ranker/fit/14_card_search.ipynb #7e28ff59
+# %% ../../../nbs/ranker/fit/14_card_search.ipynb #71add79f
 def _shrink(lesson: Lesson, draft: Draft, limits: Limits) -> Draft:
     while (crowded := len(draft.lines) > limits.columns) or draft.size > limits.lines:
         fewer = [move for move in moves(lesson, draft, sorted(draft.lines)) if move.extra < 0]
@@ -257,9 +258,8 @@ def _recut(lesson: Lesson, draft: Draft) -> Draft:
 
 
 def _filled(lesson: Lesson, draft: Draft, limits: Limits) -> Draft:
-    for draft in grow(lesson, draft, limits):
-        pass
-    return draft
+    last = deque(grow(lesson, draft, limits), maxlen=1)
+    return last[0] if last else draft
 
 
 def best_draft(lesson: Lesson, limits: Limits) -> Draft:

@@ -13,7 +13,7 @@ from ..._runtime import Array, kernel
 from .slots import Slots
 from .tuning import TUNING
 
-# %% ../../../nbs/ranker/fit/13_lines.ipynb #df375147
+# %% ../../../nbs/ranker/fit/13_lines.ipynb #41799b6a
 def line_values(lines: Array, sums: Array) -> Array:
     """Each line's best value. `lines` gives each slot's line, and `sums` its g and h."""
     return np.bincount(lines, sums[:, 0]) / (np.bincount(lines, sums[:, 1]) + TUNING.line_ridge)
@@ -22,8 +22,7 @@ def line_values(lines: Array, sums: Array) -> Array:
 def price(slots: Slots, lines: Array) -> float:
     """What `lines` pay for their digits or their lists."""
     if slots.are_levels:
-        listed = np.delete(np.bincount(lines), lines[0])
-        return float(TUNING.level_price * (listed - 1).sum())
+        return TUNING.level_price * max(int((lines != lines[0]).sum()) - 1, 0)
     ends = np.diff(lines[1 : slots.view.n_bins]) != 0
     return float(slots.prices[1:-1][ends].sum())
 
@@ -32,14 +31,14 @@ def lines_gain(slots: Slots, lines: Array, sums: Array) -> float:
     """How much `lines` take off twice the log loss, less their price."""
     return float(line_values(lines, sums) @ np.bincount(lines, sums[:, 0])) - price(slots, lines)
 
-# %% ../../../nbs/ranker/fit/13_lines.ipynb #a4d132bd
+# %% ../../../nbs/ranker/fit/13_lines.ipynb #1c18b363
 @kernel
 def _gain(g: float, h: float) -> float:
     return g * g / (h + TUNING.line_ridge)
 
 
 @kernel
-def _best_runs(sums: Array, prices: Array, listed: bool, most: int, least: float) -> Array:
+def _best_runs(sums: Array, prices: Array, per_level: float, most: int, least: float) -> Array:
     """By (slots covered, whether slot 0 is placed, lines): the gain, and the state before."""
     n = len(sums) - 1
     best = np.full((n + 1, 2, most + 1, 3), -np.inf)
@@ -52,9 +51,9 @@ def _best_runs(sums: Array, prices: Array, listed: bool, most: int, least: float
             g += sums[a + 1, 0]
             h += sums[a + 1, 1]
             rows += sums[a + 1, 2]
-            alone = _gain(g, h) - prices[b] - listed * TUNING.level_price * (b - a - 1)
+            alone = _gain(g, h) - prices[b] - per_level * (b - a)
             joined = _gain(g + sums[0, 0], h + sums[0, 1]) - prices[b]
-            if rows < least or (listed and b - a > TUNING.listed_levels):
+            if rows < least or (per_level > 0 and b - a > TUNING.listed_levels):
                 alone = -np.inf
             if rows < least and b - a < n:
                 joined = -np.inf
@@ -82,7 +81,7 @@ def _trace(best: Array, k: int) -> Array:
         b, placed = a, before
     return lines
 
-# %% ../../../nbs/ranker/fit/13_lines.ipynb #593dbe46
+# %% ../../../nbs/ranker/fit/13_lines.ipynb #23937fbb
 def keeps_order(slots: Slots, lines: Array, values: Array) -> bool:
     """Whether the lines' `values` follow the column's direction. Gaps and codes are free."""
     return bool((slots.sign * np.diff(values[lines[1 : slots.view.n_bins]]) >= 0).all())
@@ -107,7 +106,8 @@ def best_lines(slots: Slots, sums: Array, most: int, least: float) -> list[Array
         values = own[1:, 0] / (own[1:, 1] + TUNING.level_order_ridge)
         order[1:] = 1 + np.argsort(values.round(9), kind="stable")
     prices = _prices_with_direction(slots, own) if slots.sign else slots.prices
-    best = _best_runs(own[order], prices, slots.are_levels, most, least * (1 - 1e-9))
+    per_level = TUNING.level_price * slots.are_levels
+    best = _best_runs(own[order], prices, per_level, most, least * (1 - 1e-9))
     found = []
     for k in np.flatnonzero(best[-1, 1, :, 0] > -np.inf):
         lines = np.arange(len(sums)) + k - len(own)

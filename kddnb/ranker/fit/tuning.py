@@ -8,7 +8,7 @@ __all__ = ['TUNING', 'Tuning']
 # %% ../../../nbs/ranker/fit/00_tuning.ipynb #a0453f8f
 from typing import NamedTuple
 
-# %% ../../../nbs/ranker/fit/00_tuning.ipynb #6d76ddc5
+# %% ../../../nbs/ranker/fit/00_tuning.ipynb #2c9fc952
 class Tuning(NamedTuple):
     """The constants of a fit. Kernels read them too, so this is a tuple."""
 
@@ -121,8 +121,8 @@ class Tuning(NamedTuple):
     line_ridge: float = 1.0  # added to a line's curvature
     level_order_ridge: float = 5.0  # and to a level's, to sort them
     digit_price: float = 1.0  # the gain that one more digit in a threshold must bring,
-    level_price: float = 3.0  # one more level in a list,
-    least_line_gain: float = 0.5  # and one more line
+    level_price: float = 3.0  # one more level that is named,
+    least_line_gain: float = 1.0  # and one more line
     card_progress: float = 0.1  # a smaller fall in a card's cost is no progress
     lines_ahead: int = 2  # the most that one move adds to a column's lines
     steps_per_look: int = 6  # at every column; in between, only
