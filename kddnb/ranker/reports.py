@@ -36,7 +36,7 @@ def save_report(
     with replacing(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="backslashreplace")
 
-# %% ../../nbs/ranker/03_reports.ipynb #d70acb08
+# %% ../../nbs/ranker/03_reports.ipynb #c146cd15
 def overlap_warning(model: Model, seen: float | None, n_rows: int) -> str:
     """What to say, if anything, of `n_rows` test rows that hold a share of the training rows."""
     if seen is None:
@@ -85,7 +85,7 @@ def _held_out(
 def _group_columns(breakdown: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """The columns of `frame` that `breakdown` names, or those that it holds itself."""
     names = [breakdown] if isinstance(breakdown, str) else breakdown
-    if isinstance(names, list | tuple) and len(names) != len(frame):
+    if isinstance(names, list | tuple | pd.Index) and len(names) != len(frame):
         if absent := [name for name in names if str(name) not in frame]:
             raise ValueError(
                 f"breakdown names the column {absent[0]!r}, which is not in the table."

@@ -99,12 +99,14 @@ def _cut_offs(blocks: Blocks) -> list[Cells]:
         figures("Of all bad, refused", avoided / accepted_bad[-1], ".1%"),
     ]
 
-# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #db162ec4
+# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #092b94df
 def _group_names(cells: pd.Series) -> pd.Categorical:
-    if cells.dtype.kind in "iufM" and cells.nunique() > 20:
+    if cells.dtype.kind in "iufmM" and cells.nunique() > 20:
         table = Table.learn(cells.to_frame())
         column, values = table.columns[0], table.values[0]
         edges = np.unique(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"))
+        if column.kind == "number":
+            edges = np.array(column.show_all(edges, 4), float)
         names = range_words(column, edges)
         codes = np.where(np.isnan(values), len(names), np.searchsorted(edges, values))
         return pd.Categorical.from_codes(codes, [*names, "(missing)"])
