@@ -162,6 +162,21 @@ def test_the_record_and_the_constraints(reviewed):
     assert "rows with default = True" in page.text and ranker.reason_codes_["debt"] in page.text
 
 
+def test_a_card_is_shown_worked_and_cut_in_points(tmp_path):
+    ranker, (X, y) = Ranker("card", **SETTINGS).fit(*loans(1_500, 0)), loans(600, 1)
+    write_report(ranker, X, y, tmp_path / "r.html")
+    page, card = Page(tmp_path / "r.html"), ranker.points()
+    shown = page.table("The card")
+    assert list(shown["When"]) == list(card["when"])
+    assert list(numbers(shown["Points"])) == list(card["points"])
+    totals = np.round(600 - 20 * np.log2(50 * np.exp(ranker.decision_function(X))))
+    row = int(re.search(r"labelled row (\d+),", page.text)[1]) - 1
+    base, *parts, total = numbers(page.table("How a score is worked out")["Points"])
+    assert base == card["points"][0] and base + sum(parts) == total == totals[row]
+    cuts = page.table("Cut-offs")["Share accepted"].iloc[:-1]
+    assert len(cuts) > 4 and list(cuts) == [f"{(totals >= int(c)).mean():.1%}" for c in cuts.index]
+
+
 def test_the_fingerprint_follows_the_cells_and_not_their_order():
     def fingerprint(X, y):
         return Ranker().fit(X, y).model_.origin["fingerprint"]

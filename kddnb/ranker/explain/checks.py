@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['measured', 'figure_card', 'cut_off_text', 'reviewed', 'Labelled', 'stability', 'record']
 
-# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #233a4a46
+# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #55c0508b
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ... import __version__
 from ..._runtime import Array
@@ -27,6 +27,7 @@ from ...metrics.lift import lift_of_blocks
 from .bins import range_words
 from .drift import FEWEST_ROWS, stability_index
 from .page import Cells, figures, words
+from .points import Scale
 from ..model.model import Model
 from ..model.profile import Spread, fingerprint, number_spread
 from ...results.holdout import HeldOut, later_folds
@@ -68,7 +69,7 @@ def figure_card(name: str, figure: pd.Series, form: str = ".3f") -> tuple[str, s
     around = "too few rows for an interval" if low == "nan" else f"95% interval {low} to {high}"
     return name, estimate, around
 
-# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #e2a40940
+# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #e87c496c
 def cut_off_text(below: float, above: float) -> str:
     """A short number that is more than `below`, and no more than `above`."""
     for digits in range(3, 18):
@@ -78,21 +79,27 @@ def cut_off_text(below: float, above: float) -> str:
     return repr(short)
 
 
-def _cut_offs(blocks: Blocks) -> list[Cells]:
+def _cut_offs(blocks: Blocks, in_points: bool = False) -> list[Cells]:
     scores, bad, good = (part[::-1] for part in blocks)
     accepted, accepted_bad = np.cumsum(bad + good), np.cumsum(bad)
     share = accepted / accepted[-1]
-    limits = set()
-    for wanted in [*np.arange(1, 10) / 10, 0.95]:
-        if (i := np.abs(share - wanted).argmin()) < len(share) - 1:
-            spare = np.searchsorted(share, share[i] - 0.002)
-            limits.add(cut_off_text(scores[spare], scores[i + 1]))
-    texts = sorted(limits, key=float)
-    cuts = np.searchsorted(scores, [*map(float, texts), np.inf]) - 1
+    nearest = {np.abs(share - wanted).argmin() for wanted in [*np.arange(1, 10) / 10, 0.95]}
+    ends = np.array(sorted(nearest - {len(share) - 1}), int)
+    if in_points:
+        points = np.round([Scale().total(own) for own in logit(scores)])
+        least = np.unique(points[ends])[::-1]
+        least = least[least > points[-1]]
+        first = words("Accept points from", [*(f"{own:.0f}" for own in least), "any"])
+        cuts = np.searchsorted(-points, [*-least, np.inf], "right") - 1
+    else:
+        spare = np.searchsorted(share, share[ends] - 0.002)
+        texts = sorted(set(map(cut_off_text, scores[spare], scores[ends + 1])), key=float)
+        first = words("Accept scores below", [*texts, "any"])
+        cuts = np.searchsorted(scores, [*map(float, texts), np.inf]) - 1
     avoided = accepted_bad[-1] - accepted_bad[cuts]
     refused = accepted[-1] - accepted[cuts[:-1]]
     return [
-        words("Accept scores below", [*texts, "any"]),
+        first,
         figures("Share accepted", share[cuts], ".1%"),
         figures("Bad rate of accepted", accepted_bad[cuts] / accepted[cuts], ".1%"),
         figures("Bad rate of refused", [*avoided[:-1] / refused, np.nan], ".1%"),
@@ -145,7 +152,7 @@ def _area_text(area: float, low: float, high: float) -> str:
         return "too few"
     return f"{area:.3f} ({low:.2f} to {high:.2f})"
 
-# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #a2e57129
+# %% ../../../nbs/ranker/explain/09_report_checks.ipynb #37a961c2
 def reviewed(
     model: Model, held: HeldOut, found: pd.DataFrame, by: pd.DataFrame, groups: Array | None
 ) -> dict[str, Any]:
@@ -157,6 +164,7 @@ def reviewed(
     for name, cells in by.items():
         note = f"The model {'uses' if name in used else 'does not use'} this column."
         tables.append((name, note, _by_group(scores, cells.iloc[scores.index], groups)))
+    blocks = score_blocks(scores["positive"], scores["score"], scores["weight"])
     form = ".3f" if rate > 0.05 else ".3g"
     return {
         "cards": [
@@ -165,7 +173,7 @@ def reviewed(
             figure_card("Brier score", found.loc["brier"], form),
         ],
         "blind": format(rate * (1 - rate), form),
-        "cut_offs": _cut_offs(score_blocks(scores["positive"], scores["score"], scores["weight"])),
+        "cut_offs": _cut_offs(blocks, model.preset == "card" and len(model.classes) == 2),
         "groups": tables,
     }
 

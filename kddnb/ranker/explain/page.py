@@ -140,7 +140,7 @@ td[style] { width: 28%; background: linear-gradient(to right, #0000 var(--a), va
   ::details-content { content-visibility: visible; } }
 """
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #b7df20b5
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #0ce2bdcb
 _PARTS = """
 {% macro img(image) %}<img src="{{ image.src }}" alt="{{ image.alt }}">{% endmacro %}
 {% macro figure(image) %}<figure><figcaption>{{ image.alt }}</figcaption>{{ img(image) }}</figure>
@@ -210,6 +210,10 @@ _MODEL = """
 {% if model.trees %}The model also holds {{ model.trees }} boosted trees. They count in the
 importances, but the segments and effects show only the readable part beneath them.{% endif %}</p>
 {% for rule in model.constraints %}<p>{{ rule }}</p>{% endfor %}
+{% if model.points %}<h3>The card</h3>
+<p>Add the base and one line of each column. More points mean a lower chance of being one of the
+{{ say.positives }}: 600 are odds of 50 to 1 against, and every 20 more double those odds. The
+effects further down are the same lines, in log-odds.</p>{{ table(model.points) }}{% endif %}
 <h3>How a score is worked out</h3>
 {% if model.segments %}<p>Find the row's segment, and start from its intercept. For each effect
 below, find the row's line, multiply by the segment's factor, and add.</p>
@@ -220,7 +224,7 @@ effect below, find the row's line, and add.</p>{% endif %}
 1 / (1 + exp(−sum)).{% if model.classes > 2 %} Each of the {{ model.classes }} classes has such a
 sum, and their scores are then scaled to add up to 1.{% endif %}</p>
 {% if model.worked %}<p>{{ model.worked.lead }}</p>{{ table(model.worked.table) }}
-<p><b>{{ model.worked.result }}</b></p>{% endif %}
+{% for result in model.worked.results %}<p><b>{{ result }}</b></p>{% endfor %}{% endif %}
 {% if model.strong %}<h3>Effects</h3>
 <p>All {{ (model.strong + model.weak) | length }}, on one scale, and ordered by how far they move
 the odds on average. Effects are in log-odds: zero is the average row, +0.7 doubles the odds and

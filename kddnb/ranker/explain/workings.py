@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['described', 'listed']
 
-# %% ../../../nbs/ranker/explain/11_report_model.ipynb #d35b7942
+# %% ../../../nbs/ranker/explain/11_report_model.ipynb #e014d1e8
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
@@ -20,9 +20,10 @@ from ...data.tables import Table
 from .bins import bin_table, facet_values, term_values
 from .checks import Labelled
 from .effect_plots import plot_term, shared_limits, strength_words, term_height
-from .effects import PARTS, Facet, Terms, special_codes
+from .effects import PARTS, Facet, Terms, special_codes, tabulate
 from .formulas import short_formulas
 from .page import Cells, figures, picture, with_bars, words
+from .points import Scale, points_table
 from .reasons import reason_codes
 from .summaries import segment_table
 from ..model.model import Model
@@ -71,7 +72,7 @@ def _effects(terms: Terms, table: Table, rows: Labelled) -> list[dict[str, Any]]
         effects.append(effect | {"table": lines, "image": image})
     return effects
 
-# %% ../../../nbs/ranker/explain/11_report_model.ipynb #026ca479
+# %% ../../../nbs/ranker/explain/11_report_model.ipynb #d01aac9f
 def _cell_text(terms: Terms, facet: Facet, row: Table) -> str:
     (value,) = facet_values(terms, facet, row).tolist()
     column = terms.column(facet)
@@ -87,6 +88,15 @@ def _cell_text(terms: Terms, facet: Facet, row: Table) -> str:
     return column.show_all([value, *edges], 5)[0]  # in digits that tell it from any threshold
 
 
+def _points(terms: Terms, row: Table, total: float) -> list[float]:
+    """The base, the points of each term, and their sum."""
+    scale, points = Scale(), []
+    for term in terms.effects:
+        worst = tabulate(terms, term, None)[1].max()
+        points.append(scale.total(term_values(terms, term, row)[0]) - scale.total(worst))
+    return [scale.total(total) - sum(points), *points, scale.total(total)]
+
+# %% ../../../nbs/ranker/explain/11_report_model.ipynb #a801fbb4
 def _worked(model: Model, terms: Terms, table: Table, frame: pd.DataFrame) -> dict[str, Any]:
     card = model.card
     log_odds = card.log_odds(table)
@@ -99,21 +109,23 @@ def _worked(model: Model, terms: Terms, table: Table, frame: pd.DataFrame) -> di
     for term, factor in zip(terms.effects, factors):
         cells = "; ".join(_cell_text(terms, facet, row) for facet in term)
         lines.append((terms.name(term), cells, factor, factor * term_values(terms, term, row)[0]))
-    if rest := lines[61:]:
+    if model.preset != "card" and (rest := lines[61:]):
         lines[61:] = [(f"{len(rest)} weaker effects", "", np.nan, sum(own[3] for own in rest))]
     if card.trees:
         lines.append(("Boosted trees", "", np.nan, total - sum(own[3] for own in lines)))
     names, values, times, parts = zip(*lines, ("Sum", "", np.nan, total))
-    result = f"Score = 1 / (1 + exp({-total:z.3f})) = {expit(total):.3g}"
+    columns = [words("Effect", names), words("Its value", values)]
+    columns += [figures("Factor", times, ".3f")] if several else []
+    columns.append(figures("Adds", parts, "+z.3f"))
+    results = [f"Score = 1 / (1 + exp({-total:z.3f})) = {expit(total):.3g}"]
+    if model.preset == "card":
+        columns.append(figures("Points", points := _points(terms, row, total), "z.0f"))
+        odds = f"50 × 2^(({points[-1]:.0f} − 600) / 20)"
+        results.append(f"From the points: 1 / (1 + {odds}) = {expit(total):.3g}")
     if len(model.classes) > 2:
-        result += f", and after scaling, {model.score_piece(frame.iloc[[i]])[0][0]:.3g}"
-    factor_column = [figures("Factor", times, ".3f")] if several else []
-    adds = figures("Adds", parts, "+z.3f")
-    return {
-        "lead": f"For example, labelled row {i + 1:,}, which is at the edge of the top tenth:",
-        "table": [words("Effect", names), words("Its value", values), *factor_column, adds],
-        "result": result,
-    }
+        results.append(f"After scaling: {model.score_piece(frame.iloc[[i]])[0][0]:.3g}")
+    lead = f"For example, labelled row {i + 1:,}, which is at the edge of the top tenth:"
+    return {"lead": lead, "table": columns, "results": results}
 
 # %% ../../../nbs/ranker/explain/11_report_model.ipynb #06fdbf17
 def _constraints(model: Model, asked: Any) -> list[str]:
@@ -138,7 +150,14 @@ def _constraints(model: Model, asked: Any) -> list[str]:
             sentences.append(f"In {column.name}, these are codes and not amounts: {shown}.")
     return sentences
 
-# %% ../../../nbs/ranker/explain/11_report_model.ipynb #59733aaf
+# %% ../../../nbs/ranker/explain/11_report_model.ipynb #8e6e52c1
+def _card(model: Model) -> list[Cells]:
+    lines = points_table(model, Scale())
+    names = lines["column"].mask(lines["column"].duplicated(), "")
+    when = words("When", lines["when"], 100_000)
+    return [words("Column", names), when, figures("Points", lines["points"], ".10g")]
+
+
 def described(model: Model, rows: Labelled | None, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The constraints, the segments, a worked row and the effects, with counts of any `rows`."""
     if rows is None:
@@ -160,6 +179,7 @@ def described(model: Model, rows: Labelled | None, settings: Mapping[str, Any]) 
         "trees": len(model.card.trees),
         "classes": len(model.classes),
         "constraints": _constraints(model, settings.get("monotone")),
+        "points": model.preset == "card" and _card(model),
         "segments": by_segment if len(segments) > 1 else None,
         "intercept": f"{intercepts.iloc[0]:+z.3f}",
         "worked": len(table) and _worked(model, terms, table, rows.frame),
