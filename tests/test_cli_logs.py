@@ -24,7 +24,7 @@ from kddnb import (
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* from training")
 
-LOG = make_payments(3_000).assign(fraud=lambda log: log.fraud.map({0: "no", 1: "yes"}))
+LOG = make_payments(3_000, random_state=1).assign(fraud=lambda log: log.fraud.map({0: "no", 1: "yes"}))
 PAST, NEW = LOG[LOG["at"] < "2024-03-11"], LOG[LOG["at"] >= "2024-03-11"]
 PURCHASES = make_purchases(300)
 ROLES = "--target fraud --time at --id payment_id"
@@ -171,3 +171,10 @@ def test_a_damaged_record_of_the_log_is_refused():
     text = Path("m.json").read_text().replace('"longest_pause"', '"pause"')
     Path("damaged.json").write_text(text)
     assert "damaged" in refusal("score damaged.json all.csv --out scores.csv")
+
+
+def test_the_report_gives_the_top_that_fit_printed():
+    result = run(f"{FIT} --top 2 --per-day --worth amount --model top.json --report top.html")
+    section = Path("top.html").read_text(encoding="utf-8").split("The top 2 rows a day</h2>")[1]
+    assert f"Precision<b>{figure(result, '2 rows a day:'):.1%}</b>" in section
+    assert "Value caught" in section

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['MODELS', 'cross_validate', 'roll_forward']
 
-# %% ../../nbs/internals/cli/comparing.ipynb #8663f6b8
+# %% ../../nbs/internals/cli/comparing.ipynb #384b1d12
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from .console import say, shows_progress
-from .options import top_words
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,7 +56,7 @@ def cross_validate(
         lift = f"{mean['lift']:.2f} +- {spread['lift']:.2f}"
         say(f"{name:10}{auc:18}{lift:16}{mean['log_loss']:.4f}")
 
-# %% ../../nbs/internals/cli/comparing.ipynb #69c4a50f
+# %% ../../nbs/internals/cli/comparing.ipynb #b6654786
 def _save_plot(results: dict[str, "pd.DataFrame"], path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -78,28 +77,26 @@ def roll_forward(
 ) -> None:
     """Print a backtest of each model."""
     from kddnb.data.cells import level_text
-    from kddnb.results.backtests import backtest
+    from kddnb.results.backtests import backtest, top_words
 
     review = problem.review
     if review is None or "time" not in review:
         raise click.UsageError("--period and --plot need --time.")
-    if problem.groups is not None:
+    if problem.groups is not None and not problem.recurring:
         raise click.UsageError("A backtest follows time alone, so it cannot go with --group.")
     options = {key: review.get(key) for key in ("time", "entity", "worth")}
     options |= {"gap": flags["gap"] or 0, "period": flags["period"], "top": flags["top"].number}
     options |= {"per_day": "day" in review, "sample_weight": problem.weights, "pos_label": positive}
+    options["groups"] = None if problem.groups is None else problem.groups.iloc[:, 0]
     results = {}
     for name in names:
         model = _model(name, flags["jobs"])
         results[name] = backtest(model, problem.X, problem.y, **options, verbose=shows_progress())
         shown = results[name].drop(columns=["train_end", "lift"]).round(3).rename(level_text)
-        say(f"\nBacktest of {name}. Precision is in the top {top_words(flags['top'], review)}.")
+        words = top_words(flags["top"].number, review)
+        say(f"\nBacktest of {name}. Precision is in the top {words}.")
         say(shown.reset_index().to_string(index=False))
-        say(
-            "Mean: "
-            + ", ".join(
-                f"{key} {x:.3f}" for key, x in results[name][shown.columns[3:]].mean().items()
-            )
-        )
+        means = results[name][shown.columns[3:]].mean()
+        say("Mean: " + ", ".join(f"{key} {mean:.3f}" for key, mean in means.items()))
     if flags["plot"]:
         _save_plot(results, flags["plot"])

@@ -138,7 +138,7 @@ def _say_difference(models: list[Path], helds: list["HeldOut"], top: Top) -> Non
         verdict = f"{better} is better" if better else "no clear difference"
         say(f"{name}: {gap:+.3f} ({low:+.3f} to {high:+.3f}), {verdict}")
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #36209916
+# %% ../../nbs/internals/cli/evaluate.ipynb #994e2408
 def _refuse(reason: str, *names: str) -> None:
     context = click.get_current_context()
     for option in context.command.params:
@@ -176,7 +176,7 @@ def _judge_saved(
         title = f"{models[0].name} on {table.name}"
         details = own["details"] | problem_details(rankers[0], problem, training=False)
         details["model_file"] = str(models[0])
-        report_on(rankers[0], helds[0], own["report"], title=title, **details)
+        report_on(rankers[0], helds[0], own["report"], title=title, top=own["budget"], **details)
 
 
 def _judge_new(
@@ -198,7 +198,7 @@ def _judge_new(
     else:
         cross_validate(problem, positive, names or MODELS, own)
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #1cf67318
+# %% ../../nbs/internals/cli/evaluate.ipynb #2a2a39d0
 @click.command()
 @click.argument("table", type=PATH)
 @click.option(
@@ -231,7 +231,8 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
     """
     report, details = take_report(flags)
     own = {key: flags.pop(key) for key in ("cv", "top", "jobs", "scheduler", "period", "plot")}
-    own |= {"report": report, "details": details, "top": own["top"] or parse_top("20%")}
+    own |= {"report": report, "details": details, "budget": own["top"] and own["top"].number}
+    own["top"] = own["top"] or parse_top("20%")
     log = take_log(flags, fitting=not model)
     if len(model) > 2:
         raise click.UsageError("--model is given more than twice, but two are compared at a time.")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['say_top', 'fit_and_judge', 'problem_details', 'report_on', 'fit']
 
-# %% ../../nbs/internals/cli/fit.ipynb #4e0d046d
+# %% ../../nbs/internals/cli/fit.ipynb #07e77a65
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,7 +37,6 @@ from kddnb.cli.options import (
     take_reading,
     take_report,
     top_options,
-    top_words,
 )
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ if TYPE_CHECKING:
     from kddnb.ranker.estimator import Ranker
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/fit.ipynb #e47f6f27
+# %% ../../nbs/internals/cli/fit.ipynb #a51d764a
 def _say_columns(ranker: "Ranker", names: list[str]) -> None:
     kinds = {column.name: column.kind for column in ranker.columns_}
     for kind in ("number", "date", "category", "empty"):
@@ -56,13 +55,13 @@ def _say_columns(ranker: "Ranker", names: list[str]) -> None:
 
 def say_top(held: "HeldOut", top: Top) -> None:
     """Print how good the top of the ranking is."""
-    from kddnb.results.backtests import ranking_figures
+    from kddnb.results.backtests import ranking_figures, top_words
 
-    found, words = ranking_figures(held.scores, top.number), top_words(top, held.scores)
+    found, words = ranking_figures(held.scores, top.number), top_words(top.number, held.scores)
     say(f"Average precision: {found['average_precision']:.3f}")
     say(f"Precision in the top {words}: {found['precision']:.3f}")
     if "worth" in held.scores:
-        rows = top_words(top, held.scores.columns.drop("entity", errors="ignore"))
+        rows = top_words(top.number, held.scores.columns.drop("entity", errors="ignore"))
         say(
             f"Value caught in the top {rows}: {found['value_caught']:.1%} by expected value, "
             f"{found['value_caught_by_score']:.1%} by score"
@@ -99,6 +98,7 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         problem.time,
         shows_progress(),
         problem.gap,
+        problem.recurring,
     )
     if held is None:
         say("Held out: nothing. No split has both classes on both sides, so the model is untested.")
@@ -137,7 +137,7 @@ def _take_limits(flags: dict[str, Any], preset: str) -> dict[str, int]:
         raise click.UsageError("--max-lines and --max-columns need --preset card.")
     return limits
 
-# %% ../../nbs/internals/cli/fit.ipynb #ab3a41a0
+# %% ../../nbs/internals/cli/fit.ipynb #d8d5438b
 @click.command()
 @click.argument("table", type=PATH)
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
@@ -188,6 +188,8 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     options = take_reading(flags)
     file, roles, memory = open_to_fit(table, options, Roles(**flags), log)
     problem = problem_in(file, roles)
+    if roles.per_day or roles.entity or roles.worth:
+        top = top or parse_top("20%")
     positive = announce(problem, roles.positive)
     check_replaceable(model)
     if report:
@@ -198,7 +200,7 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
             given = {file.spelling(name): own for name, own in given.items()}
         ranker.set_params(**{setting: given})
     held = fit_and_judge(ranker, problem)
-    if held and (top or log.by or roles.per_day or roles.entity or roles.worth):
+    if held and (top or log.by):
         say_top(held, top or parse_top("20%"))
     ranker.metadata_ |= remember(on_disk(file), roles.target) | {"id": roles.id} | memory
     save(ranker.set_params(n_jobs=None, verbose=False), model)  # these belong to this run alone
@@ -207,4 +209,4 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
         details |= problem_details(ranker, problem, training=True)
         details |= {"not_features": roles.not_features(), "model_file": str(model)}
         title = f"Ranking {table.name} by {problem.y.name}"
-        report_on(ranker, held, report, title=title, **details)
+        report_on(ranker, held, report, title=title, top=top and top.number, **details)

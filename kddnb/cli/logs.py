@@ -138,7 +138,7 @@ def _files(
         raise ValueError("--outcomes needs --target, to name its column of labels.")
     return with_outcomes(files, read_outcomes(roles.outcomes, roles.id, roles.target))
 
-# %% ../../nbs/internals/cli/logs.ipynb #d2ba52b0
+# %% ../../nbs/internals/cli/logs.ipynb #58b4689f
 def _call(file: TableFile, roles: Roles, flags: LogFlags) -> dict[str, Any]:
     def columns(given: Sequence[str]) -> list[str]:
         return [file.spelling(name) for name in split_columns(given, file.names)]
@@ -172,6 +172,7 @@ def open_to_fit(
     if flags.horizon:
         table, ticks = _as_snapshots(file, log, call, flags, to_score=False)
         roles = replace(roles, target=LABEL, id=call["by"][0], delay=flags.horizon)
+        roles = replace(roles, group=call["by"], recurring=True)
     else:
         labels = tidy_labels(log.events[roles.target])
         if labels.isna().all():

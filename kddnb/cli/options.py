@@ -6,7 +6,7 @@
 __all__ = ['PATH', 'reading_options', 'jobs_option', 'scheduler_option', 'outcomes_option', 'role_options', 'constraint_options',
            'span_options', 'log_options', 'report_options', 'reason_options', 'worth_option', 'top_options',
            'take_reading', 'columns_option', 'split_columns', 'take_constraints', 'LogFlags', 'take_log', 'take_report',
-           'check_reasons', 'Top', 'parse_top', 'top_words']
+           'check_reasons', 'Top', 'parse_top']
 
 # %% ../../nbs/internals/cli/options.ipynb #eacdec88
 import re
@@ -157,7 +157,7 @@ def take_constraints(flags: dict[str, Any]) -> dict[str, Any]:
     ways = "auto" if monotone == ("auto",) else _directions(monotone)
     return {"monotone": ways or None, "special": _codes(flags.pop("special")) or None}
 
-# %% ../../nbs/internals/cli/options.ipynb #facd9515
+# %% ../../nbs/internals/cli/options.ipynb #1794e8ba
 span_options = _together(
     click.option(
         "--history", type=PATH, metavar="FILE", multiple=True, help="A log's earlier events."
@@ -207,7 +207,9 @@ def take_log(flags: dict[str, Any], fitting: bool) -> LogFlags:
     for name, needed in needs.items():
         if fitting and name in given and needed not in given:
             raise click.UsageError(f"--{name} needs --{needed}.")
-    if "horizon" in given and (others := given & {"target", "labels", "outcomes", "delay", "id"}):
+    if "horizon" in given and (
+        others := given & {"target", "labels", "outcomes", "delay", "id", "group"}
+    ):
         raise click.UsageError(f"--horizon makes its own rows and labels: drop --{min(others)}.")
     if fitting and "by" in given and not ("horizon" in given or {"target", "delay"} <= given):
         raise click.UsageError(
@@ -264,16 +266,13 @@ def check_reasons(reasons: int, direction: str) -> None:
     if direction != "both" and not reasons:
         raise click.UsageError("--direction chooses among reasons, so it needs --reasons N.")
 
-# %% ../../nbs/internals/cli/options.ipynb #4d3b2624
+# %% ../../nbs/internals/cli/options.ipynb #13e1ffb5
 @dataclass(frozen=True)
 class Top:
     """A number of rows, or a percentage of them."""
 
     amount: Fraction
     is_percent: bool
-
-    def __str__(self) -> str:
-        return f"{float(self.amount):g}%" if self.is_percent else f"{int(self.amount):,}"
 
     @property
     def number(self) -> float:
@@ -293,7 +292,7 @@ def parse_top(text: str) -> Top:
             return top
     raise ValueError(f"{text!r} is neither a number of rows, like 500, nor a share, like 20%.")
 
-# %% ../../nbs/internals/cli/options.ipynb #9cedd169
+# %% ../../nbs/internals/cli/options.ipynb #f521a2d6
 worth_option = click.option(
     "--worth", metavar="COLUMN", help="What a positive row is worth: rank by score times that."
 )
@@ -308,9 +307,3 @@ top_options = _together(
     click.option("--entity", metavar="COLUMN", help="The top counts these ids, not rows."),
     worth_option,
 )
-
-
-def top_words(top: Top, columns: Collection[str]) -> str:
-    """Such as "100 entities a day", for rows that have these `columns`."""
-    unit = "entities" if "entity" in columns else "rows"
-    return f"{top}{' of' * top.is_percent} {unit}{' a day' * ('day' in columns)}"

@@ -68,7 +68,7 @@ def as_classes(labels: pd.Series, classes: Sequence[Any]) -> pd.Series:
         )
     return labels.map(found)
 
-# %% ../../nbs/internals/cli/problems.ipynb #1b75ed10
+# %% ../../nbs/internals/cli/problems.ipynb #d1e972e1
 @dataclass(frozen=True)
 class Roles:
     """The flags of `role_options` and `top_options`, and the ids that a log follows."""
@@ -89,6 +89,7 @@ class Roles:
     entity: str | None = None
     worth: str | None = None
     by: Sequence[str] = ()
+    recurring: bool = False  # whether the groups are customers who will be scored again
     breakdown: Sequence[str] = ()
 
     def mentioned(self) -> list[str]:
@@ -153,7 +154,7 @@ def read_ids(cells: pd.Series) -> pd.Series:
     distinct = cells.dropna().unique()
     return cells.mask(cells.isin(distinct[is_missing_word(list(distinct))]))
 
-# %% ../../nbs/internals/cli/problems.ipynb #efb2172c
+# %% ../../nbs/internals/cli/problems.ipynb #cfa62db4
 @dataclass
 class Problem:
     """The rows that have a label, ready for a model."""
@@ -164,6 +165,7 @@ class Problem:
     groups: pd.DataFrame | None = None
     time: Array | None = None
     unlabelled: int = 0
+    recurring: bool = False
     gap: float = 0  # between the rows that train and those that test, in the units of `time`
     review: pd.DataFrame | None = None  # any `time`, `day`, `entity` and `worth`, as they were read
     breakdown: pd.DataFrame | None = None
@@ -204,6 +206,7 @@ def read_problem(file: TableFile, roles: Roles, features: Mapping[str, str | Non
         groups=frame[list(roles.group)].apply(read_ids) if roles.group else None,
         time=time,
         gap=gap,
+        recurring=roles.recurring,
         review=_review(frame, roles, file),
         breakdown=frame[list(roles.breakdown)],
         unlabelled=int((~known).sum()),

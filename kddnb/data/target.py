@@ -199,9 +199,11 @@ def link_groups(groups: Any) -> Array:
     graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(n_nodes, n_nodes))
     return pd.factorize(connected_components(graph, directed=False)[1][:n_rows])[0]
 
-# %% ../../nbs/internals/data/target.ipynb #e8908fae
+# %% ../../nbs/internals/data/target.ipynb #a58f2bb1
 def entity_codes(ids: pd.Series) -> Array:
     """A number from 0 for each entity, and -1 where the id is missing or blank."""
+    if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu":  # each has one spelling
+        return pd.factorize(ids)[0]
     positions, texts = distinct_texts(ids)
     codes = pd.factorize(np.array([text or None for text in texts], object))[0]
     return np.append(codes, -1)[positions]

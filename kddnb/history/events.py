@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['MAX_AMOUNTS', 'WINDOWS', 'as_list', 'check_roles', 'find_amounts', 'read_amounts', 'read_windows', 'add_history']
 
-# %% ../../nbs/internals/history/events.ipynb #84a5ff72
+# %% ../../nbs/internals/history/events.ipynb #3c3771a6
 import re
+from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -74,7 +75,7 @@ def read_windows(windows: Any, clock: Clock) -> dict[str, float]:
         raise ValueError("`windows=` must hold at least one length of time.")
     return {clock.words(length): length for length in lengths}
 
-# %% ../../nbs/internals/history/events.ipynb #989424d3
+# %% ../../nbs/internals/history/events.ipynb #5a715cc0
 def _read_labels(labels: pd.Series, pos_label: Any) -> Array:
     """1 for the positive class, 0 for another, and NaN where the label is not known."""
     known = entity_codes(labels) >= 0
@@ -98,14 +99,29 @@ def _is_new(first: Array, second: Array, ticks: Array) -> Array:
     np.minimum.at(met, pairs, ticks)
     return np.where((first >= 0) & (second >= 0), ticks == met[pairs], np.nan)
 
+# %% ../../nbs/internals/history/events.ipynb #33e17200
+_BATCH = 100_000
 
-def _by_row(facts: Facts, rows: Array, n_rows: int) -> Facts:
-    """`facts` about `rows`, in the log's own order. The other rows get NaN."""
-    places = np.full(n_rows, len(rows))
-    places[rows] = np.arange(len(rows))
-    return ((name, np.append(values, np.nan)[places]) for name, values in facts)
 
-# %% ../../nbs/internals/history/events.ipynb #dd3d40b1
+def _batches(entities: Array) -> list[Array]:
+    """The rows of some of the entities, then those of some more, and so on."""
+    batch = (entities % (len(entities) // _BATCH + 1)).astype(np.uint16)  # these sort in one pass
+    return np.split(np.argsort(batch, kind="stable"), np.cumsum(np.bincount(batch))[:-1])
+
+
+def _facts(past: Past, amounts: dict[str, Array], labels: dict[str, Array], delay: float) -> Facts:
+    yield from activity(past)
+    for name, values in amounts.items():
+        yield from spending(past, name, values)
+    for name, values in labels.items():
+        labelled = past.events.only(~np.isnan(values[past.events.rows]))
+        yield from outcomes(replace(past, events=labelled), name, values, delay)
+
+
+def _take(columns: dict[str, Array], rows: Array) -> dict[str, Array]:
+    return {name: values[rows] for name, values in columns.items()}
+
+# %% ../../nbs/internals/history/events.ipynb #0ec81559
 WINDOWS = ("1D", "7D", "30D")
 
 
@@ -150,22 +166,21 @@ def add_history(
     check_roles(log, time=[time], by=by, target=targets, amounts=amounts)
     ticks, clock = read_times(log[time])
     lengths, values = read_windows(windows, clock), read_amounts(log, amounts)
-    if target is not None:
-        labels = _read_labels(log[target], pos_label)
-        wait = clock.length(delay, "delay", may_be_zero=True)
+    labels = {name: _read_labels(log[name], pos_label) for name in targets}
+    wait = clock.length(0 if delay is None else delay, "delay", may_be_zero=True)
 
     entities = {who: entity_codes(log[who]) for who in by}
-    new: dict[str, Array] = {}
+    new: dict[str, Array] = defaultdict(lambda: np.full(len(log), np.nan))
     for who, codes in entities.items():
-        events = Timeline.of(codes, ticks)
-        past = Past(who, events, events, lengths, clock.day)
-        facts = [activity(past), *(spending(past, *amount) for amount in values.items())]
-        if target is not None:
-            labelled = replace(past, events=events.only(~np.isnan(labels[events.rows])))
-            facts.append(outcomes(labelled, target, labels, wait))
-        new.update(_by_row(chain(*facts), events.rows, len(log)))
+        for rows in _batches(codes):
+            events = Timeline.of(codes[rows], ticks[rows])
+            past = Past(who, events, events, lengths, clock.day)
+            back = np.argsort(events.rows)  # so that each column is written from top to bottom
+            places = rows[events.rows[back]]
+            for name, found in _facts(past, _take(values, rows), _take(labels, rows), wait):
+                new[name][places] = found[back]
     for one, other in combinations(by, 2):
         new[f"new pairing of {one} and {other}"] = _is_new(entities[one], entities[other], ticks)
     if taken := [name for name in new if name in log]:
         raise ValueError(f"The log already has a column {taken[0]!r}. Pass it without a history.")
-    return pd.concat([log, pd.DataFrame(new, log.index, copy=False)], axis=1)
+    return pd.concat([log, pd.DataFrame(dict(new), log.index, copy=False)], axis=1)

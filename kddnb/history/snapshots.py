@@ -40,7 +40,7 @@ def _customers_at(events: Timeline, cuts: Array, active: float) -> Timeline:
     asked = Timeline(entities, times, np.arange(len(times)))
     return asked.only(events.before(asked) > events.before(asked, active))
 
-# %% ../../nbs/internals/history/snapshots.ipynb #29afb273
+# %% ../../nbs/internals/history/snapshots.ipynb #26f5bdc4
 def snapshots(
     log: Any,
     time: str,
@@ -70,7 +70,8 @@ def snapshots(
     - `label`: the name of the last column.
 
     The columns are `by`, `time` (the cut-off), the history and the label: 1 for no purchase in the
-    horizon, else 0. If the horizon runs past the end of the log, the label is missing.
+    horizon, else 0. If the horizon runs past the end of the log, the label is missing. Pass
+    the customers as `groups` to a fit, since each has several rows.
     """
     frame = as_frame(log)
     if len(as_list(by)) != 1:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['save_report', 'overlap_warning', 'write_report']
 
-# %% ../../nbs/ranker/03_reports.ipynb #8b4a0997
+# %% ../../nbs/ranker/03_reports.ipynb #16714d9b
 import os
 import warnings
 from typing import Any
@@ -19,6 +19,7 @@ from .._runtime import using_threads
 from ..data.columns import DataWarning
 from ..data.tables import as_frame
 from ..data.target import check_labels, check_weights, positive_class, warn_if_misaligned
+from ..metrics.precision import check_count_or_share
 from .estimator import Ranker
 from .explain.checks import Labelled
 from .explain.drift import drift_warnings
@@ -98,7 +99,7 @@ def _group_columns(breakdown: Any, frame: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"The table has {len(frame):,} rows, but breakdown has {len(given):,}.")
     return given
 
-# %% ../../nbs/ranker/03_reports.ipynb #ba1145d2
+# %% ../../nbs/ranker/03_reports.ipynb #6f0b684e
 def write_report(
     ranker: Ranker,
     X: Any,
@@ -112,6 +113,7 @@ def write_report(
     title: str | None = None,
     breakdown: Any = None,
     wording: str | None = None,
+    top: float | None = None,
 ) -> None:
     """Write one self-contained HTML file on how well a model ranks, and on what it has learnt.
 
@@ -127,11 +129,13 @@ def write_report(
     - `breakdown`: for results by group, the names of some columns of `X`, which need not be
       features. Or a value per row, or a DataFrame of them.
     - `wording`: what to call the positive rows, such as "customers who churn".
+    - `top`: how many rows can be acted on, as in `precision_at`, for a section on those.
     """
     if not isinstance(ranker, Ranker):
         raise TypeError(f"write_report takes a Ranker, not a {type(ranker).__name__}.")
     check_is_fitted(ranker, "model_")
     check_prices(value, cost)
+    check_count_or_share(1 if top is None else top)
     columns = _group_columns(() if breakdown is None else breakdown, ranker.model_.frame(X))
     warn_if_misaligned(X=X, breakdown=breakdown)
     held, rows, notes = _held_out(ranker, X, y, sample_weight, groups)
@@ -141,5 +145,6 @@ def write_report(
         "title": title,
         "wording": wording,
         "notes": notes,
+        "top": top,
     }
     save_report(ranker, held, path, rows=rows, value=value, cost=cost, **details)

@@ -71,7 +71,7 @@ class HeldOut:
     def _folds(self) -> list[pd.DataFrame]:
         return [part for _, part in self.scores.groupby("fold")]
 
-# %% ../../nbs/internals/results/holdout.ipynb #08bb1767
+# %% ../../nbs/internals/results/holdout.ipynb #d8521882
 def hold_out(
     estimator: Any,
     X: pd.DataFrame,
@@ -82,15 +82,21 @@ def hold_out(
     time: Any = None,
     verbose: bool = False,
     gap: float = 0,
+    recurring: bool = False,
 ) -> HeldOut | None:
-    """Judge copies of `estimator`. None if no split has both classes on each of its sides."""
+    """Judge copies of `estimator`. None if no split has both classes on each of its sides.
+
+    If the groups are `recurring`, later rows are tested whether or not their group is new.
+    """
     weights = check_weights(sample_weight, len(X))
     positive = np.asarray(y) == pos_label
     linked = None if groups is None else link_groups(groups)
     if time is None:
         folds = inner_folds(5, pd.factorize(np.asarray(y), sort=True)[0], linked)
     else:
-        folds = later_folds(np.asarray(time), linked, n_folds=1, share=0.2, gap=gap)
+        folds = later_folds(
+            np.asarray(time), None if recurring else linked, n_folds=1, share=0.2, gap=gap
+        )
 
     def has_both_classes(rows: Array) -> bool:
         return len(np.unique(positive[rows][weights[rows] > 0])) == 2
@@ -102,6 +108,6 @@ def hold_out(
     with warnings.catch_warnings(action="ignore", category=DataWarning):  # the full fit gives them
         scores = out_of_fold_scores(estimator, X, y, folds, linked, **options)
     rows = f"{len(scores):,} {'' if time is None else 'later '}rows"
-    rows += "" if groups is None else " of unseen groups"
+    rows += "" if groups is None or recurring else " of unseen groups"
     rows += f" in {len(folds)} folds" if len(folds) > 1 else ""
     return HeldOut(scores.assign(weight=weights[scores.index]), rows)

@@ -140,7 +140,7 @@ td[style] { width: 28%; background: linear-gradient(to right, #0000 var(--a), va
   ::details-content { content-visibility: visible; } }
 """
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #0ce2bdcb
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #a4396acc
 _PARTS = """
 {% macro img(image) %}<img src="{{ image.src }}" alt="{{ image.alt }}">{% endmacro %}
 {% macro figure(image) %}<figure><figcaption>{{ image.alt }}</figcaption>{{ img(image) }}</figure>
@@ -168,6 +168,8 @@ _DECISION = """
 {% else %}<p>None. The checks look for ids, a column that gives the target away, labels that drift
 with row order and repeated rows, in tables of 100 rows or more. They cannot tell whether a column
 is known before the outcome.</p>{% endfor %}
+{% if budget %}<h2>The top {{ budget.size }}</h2>{{ cards(budget.cards) }}
+<p>{{ budget.summary }}</p>{% endif %}
 <h2>How many to contact</h2>
 {% if contact.cards %}{{ cards(contact.cards) }}{% endif %}
 <div class="row">{% if contact.image %}{{ figure(contact.image) }}{% endif %}
