@@ -61,7 +61,7 @@ def _write_query(
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
     _write(ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction) + "\n", out)
 
-# %% ../../nbs/internals/cli/export.ipynb #661e540a
+# %% ../../nbs/internals/cli/export.ipynb #52f969b3
 @click.command()
 @click.argument("model", type=PATH)
 @click.option("--sql", is_flag=True, help="As one SELECT.")
@@ -100,19 +100,6 @@ def export(model: Path, sql: bool, card: bool, out: Path, **flags: Any) -> None:
             raise click.UsageError(f"--{name} is for {'--sql' if card else '--card'}.")
     check_output(out, model)
     check_loses_nothing(out)
-    from kddnb.ranker.deploy.scoring import model_kinds, recall
-    from kddnb.ranker.files import load
-
-    ranker = load(model)
-    if "log_coverage" in ranker.metadata_:
-        say("Note: The model reads columns of history, which this does not make.", err=True)
-    id_ = recall(ranker.model_, "id", str)
-    kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
-    text = ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction)
-    query = (text + "\n").encode()
-    if str(out) in ("-", "/dev/stdout"):
-        sys.stdout.buffer.write(query)
-        sys.stdout.buffer.flush()
     if card:
         _write_card(model, out, **scale)
     else:
