@@ -38,7 +38,7 @@ def _wrapped(text: str, width: int, most: int = 3) -> str:
         line = "\n".join(lines[:most]) + ("…" if lines[most:] else "")
     return plain(line)
 
-# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #de7aa550
+# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #391291c5
 def _scale(ax: Axes, column: Column, marks: Array) -> str:
     """Suit the x axis to the column, and say how if it is not plain."""
     sizes = np.abs(marks[marks != 0])
@@ -50,7 +50,8 @@ def _scale(ax: Axes, column: Column, marks: Array) -> str:
         ax.xaxis.set_major_formatter(EngFormatter(sep=""))
         return " (logarithmic)"
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
+        n_ticks = 4 if sizes.max(initial=0) >= 1_000 else 6
+        ax.xaxis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 2.5, 5, 10], integer=True))
     return ""
 
 
@@ -77,7 +78,7 @@ def _unit(column: Column) -> float:
     size = max(abs(column.low), abs(column.high))
     return 1.0 if size == 0 or 1e-100 < size < 1e100 else 10 ** max(np.floor(np.log10(size)), -300)
 
-# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #27c81691
+# %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #a947b5e4
 def _off_the_curve(ax: Axes, axis: Axis, values: Array, spread: Spread | None) -> None:
     """A line for each of the last cases, those after the ranges."""
     assert axis.edges is not None
@@ -102,6 +103,8 @@ def _curve(ax: Axes, axis: Axis, values: Array, column: Column, spread: Spread |
     column = replace(column, low=column.low / unit, high=column.high / unit)
     low, high = _span(column, marks, edges, values)
     first, last = np.searchsorted(edges, [low, high])
+    if first < last:  # a step at the very edge, such as "up to 0", needs room to be seen
+        low = min(low, edges[first] - (high - low) / 15)
     shown = values[first : last + 1]
     corners = np.r_[low, edges[first:last], high]
     ax.axhline(0, color="grey", lw=0.8)

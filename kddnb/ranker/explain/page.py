@@ -140,7 +140,7 @@ td[style] { width: 28%; background: linear-gradient(to right, #0000 var(--a), va
   ::details-content { content-visibility: visible; } }
 """
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #a4396acc
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #21c4253c
 _PARTS = """
 {% macro img(image) %}<img src="{{ image.src }}" alt="{{ image.alt }}">{% endmacro %}
 {% macro figure(image) %}<figure><figcaption>{{ image.alt }}</figcaption>{{ img(image) }}</figure>
@@ -195,7 +195,8 @@ widest gap, at any cut-off, between the share of the {{ say.positives }} and the
 that lie above it. The Brier score is the mean squared error of the scores, so lower is better:
 giving everyone the overall rate gets {{ review.blind }}.</p>
 <h3>Cut-offs</h3>
-<p>Accept the lowest scores, and refuse the rest. The bad rate is the share of
+<p>Accept the lowest scores{% if model.points %}, which have the most points{% endif %},
+and refuse the rest. The bad rate is the share of
 {{ say.positives }}.</p>{{ table(review.cut_offs) }}
 {% for name, note, columns in review.groups %}<h3>Results by {{ name }}</h3>
 <p>{{ note }} “Rate” is the share of {{ say.positives }}, which the mean score should match.
