@@ -31,7 +31,7 @@ def short_formulas(terms: Terms) -> pd.DataFrame:
         pd.RangeIndex(1, len(leaves) + 1, name="segment"),
     )
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #69367942
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #2ccb2519
 def key_cells(view: View, columns: list[Column]) -> list[Array]:
     """For each column of a lookup, its cell in each known key: a level's code, or a number."""
     if len(view.columns) == 2:
@@ -65,8 +65,10 @@ def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, 
     starts = np.append(True, (by_bin[1:] != by_bin[:-1]).any(axis=1))
     starts[1] = True  # bin 0 is not part of the order
     run = starts.cumsum()
+    if view.kind in LOOKUPS:  # levels need not be neighbours to share a line
+        run = np.unique(by_bin, axis=0, return_inverse=True)[1].ravel()
     cases = []
-    for first in np.flatnonzero(starts).tolist():
+    for first in sorted(np.unique(run, return_index=True)[1].tolist()):
         chosen = run == run[first]
         if view.kind not in LOOKUPS:
             cases.append((first, view.describe(columns, chosen)))
@@ -74,7 +76,7 @@ def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, 
             cases.append((first, words))
     return cases
 
-# %% ../../../nbs/ranker/explain/02_formulas.ipynb #c3dd1762
+# %% ../../../nbs/ranker/explain/02_formulas.ipynb #4a745cd8
 def _with_special(terms: Terms, term: Term, factor: float) -> list[tuple[str, float]]:
     """The lines of a number whose special codes have a view of their own: one line for any cell."""
     (axis,), values = tabulate(terms, term, None)
@@ -108,7 +110,8 @@ def long_formula(terms: Terms, segment: int) -> pd.DataFrame:
             sides = [_cases(view, terms.columns, own) for view, own in zip(views, (table, table.T))]
             for case in product(*sides):
                 bins, words = zip(*case)
-                lines.append((name, " and ".join(words), table[bins].item()))
+                if len(bins) == 1 or table[bins]:
+                    lines.append((name, " and ".join(words), table[bins].item()))
     if card.trees:
         lines.append(("(boosted trees)", "always; too many to list", np.nan))
     return pd.DataFrame(lines, columns=["term", "when", "log_odds"])

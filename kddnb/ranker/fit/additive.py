@@ -295,7 +295,7 @@ class _Path:
         add_effects(self.grids, order[changed[order]], changes, self.scores)
         self.tables += changes
 
-# %% ../../../nbs/ranker/fit/05_additive.ipynb #61fee003
+# %% ../../../nbs/ranker/fit/05_additive.ipynb #a5fd7000
 class Additive(NamedTuple):
     """A fitted additive model."""
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Recipe', 'group_discount', 'fit_scorecard', 'fit_model']
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #011514b5
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #ce9546bd
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -33,23 +33,27 @@ from .forest import fit_forest
 from .loss import gradients
 from kddnb.ranker.fit.pairs import (
     as_grids,
+    centre,
     find_codes,
     find_pairs,
+    is_quantity,
     main_effects,
     merge_bins,
     purify,
 )
+from .ratios import find_ratios
+from .simplify import Judges, simplify
 from .sampling import enough_rows
 from .segments import grow_segments, refit
 from .tuning import TUNING
-from .views import Training, column_views, lookup_views
+from .views import Training, column_views, lookup_views, threshold_view
 from .warnings import fit_warnings
 from ..model.model import Model
 from ..model.profile import learn_profile, used_columns
-from ..model.scorecard import Effect, Scorecard, Tree, without_unused
-from ..model.views import View
+from ..model.scorecard import Effect, Scorecard, Tree, coarsened, without_unused
+from ..model.views import OPERATORS, View
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #2e1bb0c0
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #b359ab80
 class Recipe(NamedTuple):
     """Which ingredients a fit may use."""
 
@@ -59,10 +63,16 @@ class Recipe(NamedTuple):
     segments: bool = True
     trees: bool = False
     discount_groups: bool = True
+    ratios: bool = True  # and differences
+    simple: bool = True  # whether lines are charged for
     card: Limits | None = None  # a points card of this size, in place of curves and segments
 
 
-PRESETS = {"readable": Recipe(), "accurate": Recipe(trees=True), "card": Recipe(card=Limits())}
+PRESETS = {
+    "readable": Recipe(),
+    "accurate": Recipe(trees=True, simple=False),
+    "card": Recipe(card=Limits()),
+}
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #b3cc8e54
 def group_discount(y: Array, groups: Array) -> Array:
@@ -103,7 +113,7 @@ def _pilot(
     add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, scores)
     return sorted(range(len(views)), key=lambda v: -strengths[v]), scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #00b22a79
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #6700e248
 def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], Array]:
     codes = np.array([bins for _, bins in found], np.uint8)
     return [view for view, _ in found], codes.reshape(len(found), n_rows)
@@ -125,36 +135,54 @@ def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
     return _stacked(sorted(kept, key=place), len(y))
 
 
+def _with_codes(
+    training: Training, found: list[tuple[View, Array]], keyed: list[tuple[int, ...]], once: bool
+) -> list[tuple[View, Array]]:
+    """`found`, and views of the `keyed` columns. With `once`, a number is a curve or a code."""
+    if once:
+        keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
+        found = [own for own in found if own[0].kind != "value" or own[0].columns not in keyed]
+    return [*found, *chain(*thread_map(partial(lookup_views, training), keyed, training.n_jobs))]
+
+
 def _choose_effects(
     training: Training, recipe: Recipe, seed: int
 ) -> tuple[list[View], Array, list[Effect]]:
     y, weights = training.y, training.weights
     views, codes = _plain_views(training, recipe.levels)
-    if not (recipe.codes or recipe.pairs):
+    if not (recipe.codes or recipe.pairs or recipe.ratios):
         return views, codes, main_effects(views)
     rows, offset = enough_rows(y, seed)
-    strongest, scores = _pilot(training, views, codes, rows, seed)
+    order, scores = _pilot(training, views, codes, rows, seed)
+    columns = list(dict.fromkeys(views[v].columns[0] for v in order))
 
-    n_plain = len(views)
+    if recipe.ratios and (ratios := find_ratios(training, columns, scores - offset, seed)):
+        made = [threshold_view(training, view) for view in ratios]
+        binned = [(view, view.apply(training.table)) for view in made]
+        views, codes = _stacked([*zip(views, codes), *binned], len(y))
+        order, scores = _pilot(training, views, codes, rows, seed)
+    strongest = [views[v] for v in order if views[v].kind not in ("special", *OPERATORS)]
+
     keyed = []
     if recipe.codes:
-        columns = list(dict.fromkeys(views[v].columns[0] for v in strongest))
         keyed = find_codes(training, columns, *gradients(scores - offset, y, weights))
-    if found := list(chain(*thread_map(partial(lookup_views, training), keyed, training.n_jobs))):
-        views, codes = _stacked([*zip(views, codes), *found], len(y))
+    if keyed:
+        found = _with_codes(training, list(zip(views, codes)), keyed, recipe.simple)
+        views, codes = _stacked(found, len(y))
     if not recipe.pairs:
         return views, codes, main_effects(views)
 
-    rates = [v for v in range(n_plain, len(views)) if views[v].kind == "rate"]
-    of_numbers = [v for v in rates if len(views[v].columns) == 1]
+    place = {view: v for v, view in enumerate(views)}
+    rates = [view for view in views if view.kind == "rate" and view.columns in keyed]
+    of_numbers = [view for view in rates if len(view.columns) == 1]
     paired = strongest[: TUNING.pair_views] + of_numbers[: TUNING.pair_codes]
+    candidates = {place[view]: codes[place[view]][rows] for view in paired if view in place}
     residuals = np.column_stack(gradients(scores[rows], y[rows], weights[rows]))
-    candidates = {v: codes[v][rows] for v in paired if views[v].kind != "special"}
     pairs = find_pairs(candidates, views, weights[rows], residuals, training.view_signs(views))
     room = TUNING.max_pairs - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #b3688ffa
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #9f2e3de3
 class _Held(NamedTuple):
     """Enough of the held-out rows."""
 
@@ -196,11 +224,26 @@ def _fit_curves(
     masses = _masses(effects, codes, training.weights)
     parts = np.split(fit.tables, grids.offsets[1:-1], axis=1)
     tables = [part.reshape(-1, *effect.shape) for effect, part in zip(effects, parts)]
-    centre = fit.start + purify(effects, tables, masses, signs).mean()
+    level = fit.start + purify(effects, tables, masses, signs).mean()
     part_gaps_from_codes(views, tables, masses)
     fitted = [replace(effect, table=table.mean(axis=0)) for effect, table in zip(effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
-    return _Curves(fitted, tables, strengths, centre, fit.held_out[held.places])
+    return _Curves(fitted, tables, strengths, level, fit.held_out[held.places])
+
+
+def _simplified(
+    training: Training, views: list[View], codes: Array, curves: _Curves, held: _Held
+) -> _Curves:
+    cells = [effect.cells(codes)[held.rows].astype(np.uint16) for effect in curves.effects]
+    y, weights = training.y[held.rows], training.weights[held.rows]
+    judges = Judges(cells, y, weights, held.folds, curves.scores + held.offset)
+    simple = simplify(curves.effects, curves.tables, views, training.view_signs(views), judges)
+    masses = _masses(curves.effects, codes, training.weights)
+    level = curves.centre + (simple.levels + centre(simple.tables, masses))[-1]
+    part_gaps_from_codes(views, simple.tables, masses)
+    fitted = [replace(e, table=table[-1]) for e, table in zip(curves.effects, simple.tables)]
+    strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
+    return _Curves(fitted, simple.tables, strengths, level, simple.scores - held.offset)
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #e397f12e
 def _contributions(
@@ -328,7 +371,7 @@ def _with_trees(
     blend = replace(_rescaled(card, 1 - share, share * forest.start), trees=trees)
     return blend, share * of_trees + (1 - share) * scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #f90eb03a
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #23a0787c
 def _calibrated(
     card: Scorecard, scores: Array, y: Array, weights: Array, offset: float
 ) -> Scorecard:
@@ -396,6 +439,8 @@ def fit_scorecard(
     done()
     held = _enough_held(y, folds, seed)
     curves = _fit_curves(training, views, codes, effects, folds, held, seed)
+    if recipe.simple and effects:
+        curves = _simplified(training, views, codes, curves, held)
     card, scores = _fit_segments(training, views, codes, curves, held, recipe.segments)
     done()
     if recipe.trees and views:
@@ -403,7 +448,8 @@ def fit_scorecard(
             card, scores, training, codes, curves.strengths, folds, held, seed
         )
     card = _calibrated(card, scores, y[held.rows], given[held.rows], held.offset)
-    card = _counted(without_unused(card), training, sample.weights)
+    card = without_unused(card)
+    card = _counted(coarsened(card) if recipe.simple else card, training, sample.weights)
     done()
     return card
 
