@@ -13,7 +13,7 @@ import numpy as np
 from .._runtime import Array, kernel
 from ..features.histograms import Layout, fill_histogram
 
-# %% ../../nbs/internals/models/trees.ipynb #8c2191a9
+# %% ../../nbs/internals/models/trees.ipynb #80918952
 class Rules(NamedTuple):
     """How a tree is grown."""
 
@@ -21,6 +21,7 @@ class Rules(NamedTuple):
     adaboost: bool = False  # whether pairs are class weights, or residuals and curvatures
     penalty: float = 0.0
     min_weight: float = 1e-12  # the least weight, or curvature, in a leaf
+    seed: int = 0  # unless 0, each column offers a node only one cut, drawn with this
 
 
 @kernel
@@ -31,7 +32,23 @@ def _worth(a: float, b: float, rules: Rules) -> float:
         return -2 * np.sqrt(a * b) if min(a, b) > rules.min_weight else 0.0
     return a * a / (b + rules.penalty)
 
-# %% ../../nbs/internals/models/trees.ipynb #b12eb661
+# %% ../../nbs/internals/models/trees.ipynb #0e4da857
+@kernel
+def _drawn_cut(bins: Array, margin: float, key: int) -> int:
+    """One of the bins that hold rows, but not the last, at random by `key`."""
+    filled = 0
+    for cut in range(len(bins)):
+        filled += bins[cut, 1] > margin
+    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+    chosen = np.int64(mixed >> np.uint64(33)) % max(filled - 1, 1)
+    for cut in range(len(bins)):
+        chosen -= bins[cut, 1] > margin
+        if chosen < 0:
+            return cut
+    return 0
+
+
 @kernel
 def _best_cut(
     sums: Array,
@@ -42,6 +59,7 @@ def _best_cut(
     B: float,
     rules: Rules,
     signs: Array,
+    node: int,
 ) -> tuple[float, int, int, int, float, float]:
     """The gain, column and bin, whether missing goes left, and the pair on the left."""
     parent = _worth(A, B, rules)
@@ -54,16 +72,22 @@ def _best_cut(
         bins = sums[offsets[j] : offsets[j + 1]]
         running = ordered[j]  # whether the left side is all bins so far, or one alone
         has_missing = running and abs(bins[0, 0]) + abs(bins[0, 1]) > margin
+        only = -1
+        if rules.seed:
+            only = _drawn_cut(bins, margin, (rules.seed << 30) + (node << 20) + j)
+        stop = only + 1 if rules.seed else len(bins)
         for missing_left in range(2 if has_missing else 1):
             first = 1 if running and not missing_left else 0
             a = b = 0.0
-            for cut in range(np.uint64(first), np.uint64(len(bins))):
+            for cut in range(np.uint64(first), np.uint64(stop)):
                 if abs(bins[cut, 0]) + abs(bins[cut, 1]) <= margin:
                     continue
                 if not running:
                     a = b = 0.0
                 a += bins[cut, 0]
                 b += bins[cut, 1]
+                if np.int64(cut) < only:
+                    continue
                 worth = _worth(a, b, rules) + _worth(A - a, B - b, rules)
                 if worth > most and (cut == 0 or signs[j] * (a * B - A * b) <= 0):
                     weight = a + b if rules.adaboost else b
@@ -106,7 +130,7 @@ def _subtract(whole: Array, part: Array) -> None:
         whole[b, 0] -= part[b, 0]
         whole[b, 1] -= part[b, 1]
 
-# %% ../../nbs/internals/models/trees.ipynb #5c8c6549
+# %% ../../nbs/internals/models/trees.ipynb #d9c866f6
 @kernel
 def grow_tree(
     layout: Layout,
@@ -141,7 +165,9 @@ def grow_tree(
     while n_nodes < size:
         for new in range(max(n_nodes - 2, 0), n_nodes):
             A, B = totals[new, 0], totals[new, 1]
-            found = _best_cut(sums[slots[new]], layout.offsets, ordered, columns, A, B, rules, ways)
+            found = _best_cut(
+                sums[slots[new]], layout.offsets, ordered, columns, A, B, rules, ways, new
+            )
             gains[new], nodes[new, COLUMN], nodes[new, CUT], nodes[new, MISSING_LEFT] = found[:4]
             lefts[new, 0], lefts[new, 1] = found[4:]
         node = 0

@@ -97,12 +97,14 @@ def find_pairs(
     bar = TUNING.weak_pair_gain if n_strong >= TUNING.strong_pairs else TUNING.pair_gain
     return [(gain, effect) for gain, effect in scored if gain > bar]
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #9cfb1a5b
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #1808ca68
 def _may_be_a_code(cells: Array) -> bool:
     """Whether the values are too many for bins to tell apart, and yet repeat."""
     values = cells[~np.isnan(cells)]
     values.sort()
     n_keys = 1 + np.count_nonzero(values[1:] != values[:-1]) + (len(values) < len(cells))
+    if n_keys > TUNING.code_fractions and (values % 1).any():  # amounts that happen to repeat
+        return False
     return bool(TUNING.code_values < n_keys < TUNING.code_share * len(values))
 
 
