@@ -8,7 +8,7 @@ __all__ = ['TUNING', 'Tuning']
 # %% ../../../nbs/ranker/fit/00_tuning.ipynb #a0453f8f
 from typing import NamedTuple
 
-# %% ../../../nbs/ranker/fit/00_tuning.ipynb #2c9fc952
+# %% ../../../nbs/ranker/fit/00_tuning.ipynb #ab259c4d
 class Tuning(NamedTuple):
     """The constants of a fit. Kernels read them too, so this is a tuple."""
 
@@ -68,9 +68,22 @@ class Tuning(NamedTuple):
     code_categories: int = 10  # and all pairs of the strongest categories
     code_values: int = 32  # a code has more distinct values than this,
     code_share: float = 0.7  # but fewer than this share of its cells
+    code_fractions: int = 1_000  # and at most this many if they are not all whole
     code_ridge: float = 1.0
     code_z: float = 3.0
     max_codes: int = 20
+    quantity_bins: int = 16  # a readable code's values say more than these ranges,
+    code_lead: float = 4.0  # by this factor
+
+    # Ratios and differences
+    ratio_rows: int = 5_000  # of each class, for the search
+    ratio_columns: int = 64  # the strongest numbers and dates are tried,
+    ratio_values: int = 10  # if they have more distinct values than this
+    like_sizes: float = 2.5  # a difference needs columns whose mean log sizes are this near
+    ratio_ridge: float = 10.0
+    ratio_gain: float = 8.0  # the fall in held-out loss that confirms one
+    ratio_shortlist: int = 100  # the best are tried again after each choice
+    max_ratios: int = 10
 
     # Pairs of views
     pair_views: int = 20  # the strongest views are paired,
@@ -81,6 +94,20 @@ class Tuning(NamedTuple):
     weak_pair_gain: float = 8.0  # when this is enough
     max_pairs: int = 30
     purify_rounds: int = 5  # of moving a grid's row and column means into the curves
+
+    # Simplifying, for the readable preset
+    first_charge: float = 2e-5  # for a line, as a share of the held-out gain,
+    least_charge: float = 0.02  # and in log loss
+    charge_rise: float = 2.0
+    spared_gain: float = 0.001  # the share of the held-out gain that simplicity may cost,
+    max_lines: int = 900  # unless there are still more lines than this
+    turn_lines: float = 4.0  # what a turn costs, in lines
+    effect_lines: float = 15.0  # what an effect costs beyond its own lines,
+    list_lines: float = 0.3  # and this times the root of the number of levels that it lists
+    max_turns: int = 8
+    turn_rise: float = 1.3  # of the charge, for a curve that still turns too often
+    curve_runs: int = 32  # the most steps of a curve,
+    grid_runs: int = 8  # and of each side of a pair
 
     # Segments
     segment_terms: int = 12  # the strongest terms have a weight of their own in each segment

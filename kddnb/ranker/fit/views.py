@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Training', 'lookup_views', 'special_view', 'threshold_view', 'column_views']
 
-# %% ../../../nbs/ranker/fit/04_views.ipynb #0c42cde7
+# %% ../../../nbs/ranker/fit/04_views.ipynb #30b5dc36
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,12 +15,12 @@ import pandas as pd
 
 from ..._runtime import Array, n_threads
 from ...data.tables import Table
-from ...features.binning import MAX_BINS, bin_edges, to_bins
+from ...features.binning import MAX_BINS, round_edges, to_bins
 from .rates import level_rates
 from .tuning import TUNING
 from ..model.views import Kind, View, row_keys
 
-# %% ../../../nbs/ranker/fit/04_views.ipynb #7fd1c9fe
+# %% ../../../nbs/ranker/fit/04_views.ipynb #eac160b4
 class Training(NamedTuple):
     """What views are learnt from."""
 
@@ -50,8 +50,8 @@ class Training(NamedTuple):
         return min(n_threads(), most) if len(self.y) > 200_000 else n_threads()
 
     def edges(self, values: Array, max_bins: int = MAX_BINS) -> Array:
-        """Bin edges for a number per training row."""
-        return bin_edges(values, self.weights if np.ptp(self.weights) else None, max_bins)
+        """Round bin edges for a number per training row."""
+        return round_edges(values, self.weights if np.ptp(self.weights) else None, max_bins)
 
     def keys(self, columns: tuple[int, ...]) -> tuple[Array, Array]:
         """Each row's position among the keys of `columns`, and those keys."""
