@@ -1,6 +1,7 @@
 """What a reviewer reads in the report can be worked out again, from the page and the rows."""
 
 import re
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -175,6 +176,25 @@ def test_a_card_is_shown_worked_and_cut_in_points(tmp_path):
     assert base == card["points"][0] and base + sum(parts) == total == totals[row]
     cuts = page.table("Cut-offs")["Share accepted"].iloc[:-1]
     assert len(cuts) > 4 and list(cuts) == [f"{(totals >= int(c)).mean():.1%}" for c in cuts.index]
+
+
+def test_a_ratio_has_its_own_reason_and_its_own_lines(tmp_path):
+    X, y = loans(1_500, 0)
+    model = Ranker("card").fit(X[["debt", "years"]], y).model_
+    views = [
+        replace(view, kind="ratio", columns=(0, 1)) if view.columns == (0,) else view
+        for view in model.card.views
+    ]
+    ranker = Ranker.from_model(
+        replace(model, cards=[replace(model.card, views=views)], preset="readable")
+    )
+    X, y = loans(300, 1)
+    worst = ranker.reasons(pd.DataFrame({"debt": [15], "years": [2]}), 1, "up").iloc[0]
+    assert worst.reason_1.endswith(": debt / years is 7.5")
+    assert worst.code_1 == ranker.reason_codes_["debt / years"]
+    write_report(ranker, X, y, tmp_path / "r.html")
+    lines, ratios = Page(tmp_path / "r.html").table("debt / years"), cells_of("debt / years", X)
+    assert list(numbers(lines["Count"])) == [meets(case, ratios).sum() for case in lines.index]
 
 
 def test_the_fingerprint_follows_the_cells_and_not_their_order():
