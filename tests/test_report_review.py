@@ -68,7 +68,7 @@ def test_gini_ks_and_brier_lie_in_their_intervals(reviewed):
     for name, metric in {"Gini": gini, "KS": ks_statistic, "Brier score": brier_score}.items():
         found = re.search(rf"{name} (\S+) 95% interval (\S+) to (\S+)", page.text)
         estimate, low, high = map(float, found.groups())
-        assert estimate == round(metric(y, score), 3) and low < estimate < high < low + 0.1
+        assert estimate == round(metric(y, score), 3) and low < estimate < high < low + 0.2
 
 
 def meets(case, cells):

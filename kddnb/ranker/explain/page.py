@@ -89,7 +89,7 @@ def choose_wording(phrase: str | None, target: str, label: object) -> Wording:
     rows, *rest = re.split(r"\s+(?:who|whose|that|which|with|where)\s", phrase.strip())
     return Wording(rows if rest else "rows", phrase.strip())
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #104f0d6a
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #33b02bdc
 _CSS = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white; max-width: 64rem;
   margin: 2rem auto; padding: 0 1.2rem; overflow-wrap: break-word;
@@ -124,7 +124,7 @@ td.figures { white-space: nowrap; }
 td[style] { width: 28%; background: linear-gradient(to right, #0000 var(--a), var(--c) var(--a)
   var(--b), #0000 var(--b)) center / 100% 70% no-repeat; }
 .words { text-align: left; }
-.long { overflow-wrap: anywhere; min-width: 6em; }
+.long { overflow-wrap: anywhere; min-width: 8.6em; }
 @media screen and (max-width: 40rem) {
   body { margin: 1rem auto; padding: 0 12px; }
   h1 { font-size: 1.5em; }
@@ -140,7 +140,7 @@ td[style] { width: 28%; background: linear-gradient(to right, #0000 var(--a), va
   ::details-content { content-visibility: visible; } }
 """
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #21c4253c
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #3d6cb92a
 _PARTS = """
 {% macro img(image) %}<img src="{{ image.src }}" alt="{{ image.alt }}">{% endmacro %}
 {% macro figure(image) %}<figure><figcaption>{{ image.alt }}</figcaption>{{ img(image) }}</figure>
@@ -240,7 +240,7 @@ all others), so it too is above zero where the rate is high. It looks at one col
 effect is what that column adds to the rest.</p>{% endif %}
 {% for effect in model.strong %}{{ heading(effect) }}<div class="row">
 <figure>{{ img(effect.image) }}</figure>
-<div>{% if effect.table[0].texts | length > 16 %}<details><summary>Its
+<div>{% if effect.table[0].texts | length > 24 %}<details><summary>Its
 {{ effect.table[0].texts | length }} lines</summary>{{ lines(effect) }}</details>
 {% else %}{{ lines(effect) }}{% endif %}</div></div>{% endfor %}
 {% if model.weak %}<h4>Weaker effects</h4><details><summary>The other
@@ -257,7 +257,7 @@ effect is what that column adds to the rest.</p>{% endif %}
 any order. Another fingerprint means other data.</p>
 """
 
-# %% ../../../nbs/ranker/explain/07_report_page.ipynb #0a835963
+# %% ../../../nbs/ranker/explain/07_report_page.ipynb #ab36cfad
 _HEAD = """<!doctype html><html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
@@ -277,7 +277,7 @@ def _jointed(text: str) -> Markup:
 
 def _long(text: str) -> str:
     """The class of a cell in which a word must break even so."""
-    return " long" if re.search(r"\S{18}", " ".join(_pieces(text))) else ""
+    return " long" if re.search(r"\S{16}", " ".join(_pieces(text))) else ""
 
 
 def page(**parts: Any) -> str:

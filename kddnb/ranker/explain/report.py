@@ -109,7 +109,7 @@ def judged(held: HeldOut, found: pd.DataFrame, say: Wording) -> dict[str, Any]:
         "images": [picture(plot) for plot in plots],
     }
 
-# %% ../../../nbs/ranker/explain/08_report.ipynb #062020f2
+# %% ../../../nbs/ranker/explain/08_report.ipynb #408e6fec
 def _money(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:,.2f}"
 
@@ -132,7 +132,7 @@ def _command(model_file: str, top: str) -> str:
     return f"kddnb score {shlex.quote(model_file)} TABLE --top {top} --reasons 3 --out list.csv"
 
 
-def unpriced(held: HeldOut | None, say: Wording, model_file: str) -> dict[str, Any]:
+def unpriced(held: HeldOut | None, top: float, say: Wording, model_file: str) -> dict[str, Any]:
     """What stands in place of the profit curve, when there are no prices or no held-out rows."""
     summary = "With no held-out rows, there is nothing to choose a cut-off from."
     if held is not None:
@@ -142,7 +142,8 @@ def unpriced(held: HeldOut | None, say: Wording, model_file: str) -> dict[str, A
             "(in Python, value= and cost=) to get the most profitable cut-off. For a fixed budget, "
             "the next table says what each tenth brings."
         )
-    return {"cards": [], "summary": summary, "image": None, "command": _command(model_file, "20%")}
+    command = _command(model_file, f"{100 * top:g}%" if isinstance(top, float) else str(top))
+    return {"cards": [], "summary": summary, "image": None, "command": command}
 
 # %% ../../../nbs/ranker/explain/08_report.ipynb #67b8c169
 def priced(
@@ -202,7 +203,7 @@ def budgeted(held: HeldOut, top: float, say: Wording) -> dict[str, Any]:
         )
     return {"size": top_words(top, rows), "cards": cards, "summary": summary}
 
-# %% ../../../nbs/ranker/explain/08_report.ipynb #7bc5fe14
+# %% ../../../nbs/ranker/explain/08_report.ipynb #0fc03cef
 def report_html(
     model: Model,
     held: HeldOut | None,
@@ -229,7 +230,7 @@ def report_html(
     target = model.origin.get("target") or model.metadata.get("target") or ""
     say = choose_wording(wording, target, model.pos_label)
     test = review = None
-    contact = unpriced(held, say, model_file)
+    contact = unpriced(held, top or 0.2, say, model_file)
     if held is not None:
         linked = None if groups is None else link_groups(groups)[held.scores.index]
         found = measured(held.scores, linked)
