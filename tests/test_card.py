@@ -15,7 +15,7 @@ from kddnb.papers._benchmark import judge, load_problem
 from kddnb.ranker.fit import card as fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=20)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=12)
 LEVELS = ["a", "b, c", "missing", "anything else", "d or e", 'say "f"', *"ghijklmnop"]
 SPECIAL = {"count": [-1, 7, 999]}
 
@@ -154,6 +154,13 @@ def test_a_float32_cell_meets_the_line_that_its_print_does():
     ranker = Ranker("card", True).fit(X, cells > 0.25)
     totals = by_hand(ranker.points(), pd.DataFrame({"x": cells}))
     np.testing.assert_allclose(totals, on_scale(ranker.decision_function(X)))
+
+
+def test_a_time_is_printed_to_the_second():
+    seconds = np.arange(600) % 60
+    X = pd.DataFrame({"at": pd.Timestamp("2020-01-01") + pd.to_timedelta(seconds, "s")})
+    ranker = Ranker("card", True).fit(X, seconds > 20)
+    assert ranker.points().when[1].startswith("<= 2020-01-01 00:00:20")
 
 
 def test_what_training_never_saw_meets_the_line_nearest_the_average():

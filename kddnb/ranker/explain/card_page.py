@@ -63,15 +63,15 @@ That is by this card alone: the model's score also weighs the cards of the other
 </body></html>
 """
 
-# %% ../../../nbs/ranker/explain/13_card_page.ipynb #430bf6a7
+# %% ../../../nbs/ranker/explain/13_card_page.ipynb #bcef93ed
 def _figure(value: float) -> str:
     return f"{value:.6f}".rstrip("0").rstrip(".")
 
 
 def _chances(scale: Scale, lowest: float, highest: float) -> list[tuple[str, str]]:
-    """Totals a doubling apart, from a chance of 95% to 0.1%, as far as the card reaches."""
+    """Totals a doubling apart, from a chance of about 95% to 0.2%, as far as the card reaches."""
     evens = round(math.log2(scale.odds))
-    totals = scale.base + scale.double * (np.arange(-4, 11) - evens)
+    totals = scale.base + scale.double * (np.arange(-4, 10) - evens)
     totals = totals[(totals > lowest - scale.double) & (totals < highest + scale.double)]
     if len(totals) == 0:
         totals = np.unique([lowest, highest])

@@ -45,7 +45,7 @@ class Scale(NamedTuple):
         """The chance of the positive class, for rows with these totals."""
         return expit((self.base - total) / self.double * math.log(2) - math.log(self.odds))
 
-# %% ../../../nbs/ranker/explain/12_points.ipynb #050b2323
+# %% ../../../nbs/ranker/explain/12_points.ipynb #5f8d5694
 def _either(words: list[str]) -> str:
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
@@ -69,7 +69,8 @@ def _level_lines(column: Column, view: View, table: Array) -> list[tuple[str, fl
 
 
 def _range_lines(column: Column, view: View, table: Array, gaps: str) -> list[tuple[str, float]]:
-    shown = column.show_all(view.edges, 17)
+    in_full = column.show_all(view.edges, 17)
+    shown = list(map(column.show, view.edges)) if column.kind == "date" else in_full
     between = [f"> {low} and <= {high}" for low, high in zip(shown, shown[1:])]
     words = [f"<= {shown[0]}", *between, f"> {shown[-1]}"] if shown else ["any value"]
     if table[0] in table[1:]:
