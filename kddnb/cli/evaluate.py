@@ -198,7 +198,7 @@ def _judge_new(
     else:
         cross_validate(problem, positive, names or MODELS, own)
 
-# %% ../../nbs/internals/cli/evaluate.ipynb #2a2a39d0
+# %% ../../nbs/internals/cli/evaluate.ipynb #ae8d6ef1
 @click.command()
 @click.argument("table", type=PATH)
 @click.option(
@@ -212,7 +212,8 @@ def _judge_new(
     "models",
     metavar="NAMES",
     multiple=True,
-    help=f"Which to compare; there is also card.  [default: {','.join(MODELS)}; in a backtest, the first]",
+    help="Which to compare; there is also card.  "
+    f"[default: {','.join(MODELS)}; in a backtest, the first]",
 )
 @click.option("--cv", type=click.IntRange(2), metavar="N", default=5, help="Folds.  [default: 5]")
 @click.option("--period", metavar="LENGTH", help="Backtest, in periods of this length.")
