@@ -46,8 +46,8 @@ def new():
 def segmented():
     """A model of small whole numbers, with segments and pairs, whose rules `query` can read."""
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.integers(-2, 3, (8_000, 7)), columns=list("abcdefg")).astype(float)
-    odds = X[list("abcdef")].sum(axis=1) * np.where(X.g > 0, 1, 0.2) + X.a * X.b / 3
+    X = pd.DataFrame(rng.integers(-2, 3, (12_000, 7)), columns=list("abcdefg")).astype(float)
+    odds = X[list("abcdef")].sum(axis=1) * np.where((X.g > 0) & (X.f > -2), 1, 0.1) + X.a * X.b / 3
     return Ranker().fit(X.assign(a=X.a.mask(X.a == 2)), rng.random(len(X)) < expit(odds)), X
 
 

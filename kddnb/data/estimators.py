@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TableEstimator']
 
-# %% ../../nbs/internals/data/estimators.ipynb #31d6ef41
+# %% ../../nbs/internals/data/estimators.ipynb #8c152b3a
 import inspect
 from collections.abc import Callable
 from functools import wraps
@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._runtime import Array
 from .columns import Column
 from .folds import Sample
-from .tables import Table, as_frame, select_columns
+from .tables import Table, as_frame, named_frame, select_columns
 from kddnb.data.target import (
     check_fit_weights,
     check_labels,
@@ -46,7 +46,7 @@ def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
 
     return on_a_copy
 
-# %% ../../nbs/internals/data/estimators.ipynb #41a09a5b
+# %% ../../nbs/internals/data/estimators.ipynb #a46f24c4
 class TableEstimator(BaseEstimator):
     """The base of estimators that take raw tables. `columns_` holds the types of the last fit."""
 
@@ -101,15 +101,7 @@ class TableEstimator(BaseEstimator):
     def _as_named_frame(self, X: Any) -> pd.DataFrame:
         """`X` under the column names of the fit."""
         check_is_fitted(self, "columns_")
-        frame = as_frame(X)
-        if self._named and hasattr(X, "columns"):
-            return frame
-        if frame.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        return frame.set_axis(self._input_names, axis=1)
+        return named_frame(X, self._input_names, self._named, type(self).__name__)
 
     def _read_table(self, X: Any) -> Table:
         return Table.read(self._as_named_frame(X), self.columns_)

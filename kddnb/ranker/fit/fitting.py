@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PRESETS', 'Recipe', 'group_discount', 'fit_scorecard', 'fit_model']
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #ce9546bd
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #3b43b61c
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,9 +18,9 @@ from tqdm import tqdm
 
 from ..._runtime import Array, thread_map
 from ...data.folds import Folds, Sample, deal
-from ...metrics.auc import auc
 from ...models.trees import COLUMN, CUT, LEFT
 from .additive import add_effects, cell_sums, fit_additive, fit_pilot
+from .blending import blend_shares
 from .card import fit_card
 from .card_search import Limits
 from kddnb.ranker.fit.constraints import (
@@ -42,9 +42,9 @@ from kddnb.ranker.fit.pairs import (
     purify,
 )
 from .ratios import find_ratios
-from .simplify import Judges, simplify
 from .sampling import enough_rows
 from .segments import grow_segments, refit
+from .simplify import Judges, simplify
 from .tuning import TUNING
 from .views import Training, column_views, lookup_views, threshold_view
 from .warnings import fit_warnings
@@ -182,7 +182,7 @@ def _choose_effects(
     room = TUNING.max_pairs - sum(len(key) == 2 for key in keyed)
     return views, codes, main_effects(views) + [effect for _, effect in pairs[:room]]
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #9f2e3de3
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #e52472ca
 class _Held(NamedTuple):
     """Enough of the held-out rows."""
 
@@ -234,16 +234,25 @@ def _fit_curves(
 def _simplified(
     training: Training, views: list[View], codes: Array, curves: _Curves, held: _Held
 ) -> _Curves:
-    cells = [effect.cells(codes)[held.rows].astype(np.uint16) for effect in curves.effects]
+    fitted = [e for e, table in enumerate(curves.tables) if table.any()]  # few, in a wide table
+    cells = [curves.effects[e].cells(codes)[held.rows] for e in fitted]
     y, weights = training.y[held.rows], training.weights[held.rows]
-    judges = Judges(cells, y, weights, held.folds, curves.scores + held.offset)
-    simple = simplify(curves.effects, curves.tables, views, training.view_signs(views), judges)
+    simple = simplify(
+        [curves.effects[e] for e in fitted],
+        [curves.tables[e] for e in fitted],
+        views,
+        training.view_signs(views),
+        Judges(cells, y, weights, held.folds, curves.scores + held.offset),
+    )
+    tables = [np.zeros((len(simple.levels), *effect.shape)) for effect in curves.effects]
+    for e, table in zip(fitted, simple.tables):
+        tables[e] = table
     masses = _masses(curves.effects, codes, training.weights)
-    level = curves.centre + (simple.levels + centre(simple.tables, masses))[-1]
-    part_gaps_from_codes(views, simple.tables, masses)
-    fitted = [replace(e, table=table[-1]) for e, table in zip(curves.effects, simple.tables)]
-    strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
-    return _Curves(fitted, simple.tables, strengths, level, simple.scores - held.offset)
+    level = curves.centre + (simple.levels + centre(tables, masses))[-1]
+    part_gaps_from_codes(views, tables, masses)
+    effects = [replace(effect, table=table[-1]) for effect, table in zip(curves.effects, tables)]
+    strengths = [_strength(effect.table, mass) for effect, mass in zip(effects, masses)]
+    return _Curves(effects, tables, strengths, level, simple.scores - held.offset)
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #e397f12e
 def _contributions(
@@ -318,7 +327,7 @@ def _fit_segments(
     )
     return card, scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #74cfddd5
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #319a9188
 def _rescaled(card: Scorecard, factor: float, shift: float) -> Scorecard:
     """The scorecard of `factor` times the log-odds, plus `shift`."""
     return replace(
@@ -327,17 +336,6 @@ def _rescaled(card: Scorecard, factor: float, shift: float) -> Scorecard:
         segments=Tree(card.segments.nodes, card.segments.values * factor + shift),
         trees=[Tree(nodes, values * factor) for nodes, values in card.trees],
     )
-
-
-def _best_share(of_trees: Array, of_curves: Array, y: Array, weights: Array) -> float:
-    """The trees' share in the blend with the best AUC."""
-
-    def blend_auc(share: float) -> float:
-        blend = (share * of_trees + (1 - share) * of_curves).round(9)
-        return round(auc(y, blend, weights), 9) if np.ptp(y) else 0.0
-
-    shares = np.linspace(0, TUNING.max_tree_share, TUNING.blend_shares).tolist()
-    return shares[np.argmax(thread_map(blend_auc, shares))]
 
 
 def _with_trees(
@@ -353,25 +351,33 @@ def _with_trees(
     """`card` blended with boosted trees, and the new held-out scores."""
     y, weights = training.y, training.weights
     order = np.argsort(np.negative(strengths[: len(codes)]), kind="stable")
-    used = np.sort(order[: TUNING.tree_views])
-    if len(used) < len(codes):
-        codes = codes[used]
-    n_bins = np.array([card.views[v].n_bins for v in used])
-    signs = training.view_signs([card.views[v] for v in used])
-    forest = fit_forest(codes, n_bins, y, weights, folds, seed, signs)
-    of_trees = forest.held_out[held.places]
-    share = _best_share(of_trees, scores, y[held.rows], weights[held.rows])
-    if share == 0:
-        return card, scores
-    view_of = np.append(used, -1)  # a leaf's -1 stays -1
-    trees = []
-    for nodes, values in forest.trees:
-        nodes[:, COLUMN] = view_of[nodes[:, COLUMN]]
-        trees.append(Tree(nodes, share * values))
-    blend = replace(_rescaled(card, 1 - share, share * forest.start), trees=trees)
-    return blend, share * of_trees + (1 - share) * scores
+    forests = []
+    members = [scores]
+    for growth in TUNING.forests:
+        used = np.sort(order[: growth.views])
+        views = [card.views[v] for v in used]
+        own = codes[used] if len(used) < len(codes) else codes
+        n_bins = np.array([view.n_bins for view in views])
+        signs = training.view_signs(views)
+        forest = fit_forest(own, n_bins, y, weights, folds, seed, signs, growth)
+        view_of = np.append(used, -1)  # a leaf's -1 stays -1
+        for nodes, _ in forest.trees:
+            nodes[:, COLUMN] = view_of[nodes[:, COLUMN]]
+        forests.append((forest.start, forest.trees))
+        members.append(forest.held_out[held.places])
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #23a0787c
+    Z = np.column_stack(members)
+    shares = blend_shares(Z + held.offset, y[held.rows], weights[held.rows])
+    blend = np.einsum("ij,j->i", Z, shares)
+    level = np.average(scores - blend, weights=weights[held.rows])  # the mean stays as it was
+    shift = level
+    trees = []
+    for share, (start, grown) in zip(shares[1:], forests):
+        shift += share * start
+        trees += [Tree(nodes, share * values) for nodes, values in grown if share]
+    return replace(_rescaled(card, shares[0], shift), trees=trees), blend + level
+
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #e4cb4ec0
 def _calibrated(
     card: Scorecard, scores: Array, y: Array, weights: Array, offset: float
 ) -> Scorecard:
@@ -439,7 +445,7 @@ def fit_scorecard(
     done()
     held = _enough_held(y, folds, seed)
     curves = _fit_curves(training, views, codes, effects, folds, held, seed)
-    if recipe.simple and effects:
+    if recipe.simple and any(curves.strengths):
         curves = _simplified(training, views, codes, curves, held)
     card, scores = _fit_segments(training, views, codes, curves, held, recipe.segments)
     done()

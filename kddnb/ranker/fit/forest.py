@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Forest', 'fit_forest']
 
-# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #58a12811
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #1d5fe6e4
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from ...features.histograms import lay_out
 from ...models.trees import COLUMN, CUT, LEFT, Rules, add_tree, grow_tree
 from .loss import gradient, log_loss_sum
 from .sampling import ENOUGH
-from .tuning import TUNING
+from .tuning import TUNING, Growth
 from ..model.scorecard import Tree
 
 # %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #0ecaa0d2
@@ -61,10 +61,7 @@ def _keep_directions(nodes: Array, values: Array, signs: Array) -> None:
             values[lower] = min(values[lower], middle)
             values[higher] = max(values[higher], middle)
 
-# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #3c556290
-_RULES = Rules(TUNING.tree_leaves, penalty=TUNING.leaf_penalty, min_weight=TUNING.leaf_curvature)
-
-
+# %% ../../../nbs/ranker/fit/08_boosted_trees.ipynb #1f72e59a
 class Forest(NamedTuple):
     """Boosted trees. A row's log-odds are `start` plus the values of its leaves."""
 
@@ -91,6 +88,7 @@ def fit_forest(
     folds: Folds,
     seed: int = 0,
     signs: Sequence[int] = (),
+    growth: Growth = TUNING.forests[0],
 ) -> Forest:
     """Boost trees on `codes`, a row of ordered bins per column, until the held-out loss turns."""
     start = float(logit(np.average(y, weights=weights)))
@@ -101,15 +99,17 @@ def fit_forest(
     grown: list[list[Tree]] = [[] for _ in folds]
     rngs = [np.random.default_rng(seed + k) for k in range(len(folds))]
     draws = [_draws(train, y, rng) for (train, _), rng in zip(folds, rngs)]
-    n_columns = max(TUNING.tree_least_views, round(TUNING.tree_view_share * len(codes)))
+    n_columns = max(TUNING.tree_least_views, round(growth.share * len(codes)))
+    rules = Rules(growth.leaves, penalty=growth.penalty, min_weight=growth.curvature)
 
     def boost(k: int) -> None:
         pairs = np.empty((len(y), 2))
         for rows, factors in islice(draws[k], TUNING.rounds_per_check):
             _residuals(scores[k], y, weights, factors, rows, pairs)
             columns = np.sort(rngs[k].permutation(len(codes))[:n_columns])
-            nodes, sums = grow_tree(layout, codes, ordered, columns, rows, pairs, _RULES, ways)
-            values = TUNING.tree_rate * sums[:, 0] / (sums[:, 1] + _RULES.penalty)
+            own = rules._replace(seed=int(rngs[k].integers(1, 2**30))) if growth.drawn else rules
+            nodes, sums = grow_tree(layout, codes, ordered, columns, rows, pairs, own, ways)
+            values = growth.rate * sums[:, 0] / (sums[:, 1] + growth.penalty)
             _keep_directions(nodes, values, ways)
             add_tree(nodes, values, codes, ordered, scores[k])
             grown[k].append(Tree(nodes, values / len(folds)))

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['held_out_gain', 'find_ratios']
 
-# %% ../../../nbs/ranker/fit/16_ratios.ipynb #2ee95428
-from itertools import combinations
+# %% ../../../nbs/ranker/fit/16_ratios.ipynb #e3f0ae13
+from dataclasses import replace
+from itertools import combinations, islice
 
 import numpy as np
 
@@ -78,7 +79,7 @@ def _gains(cells: Array, candidates: Array, parts: Array, pairs: Array) -> Array
         gains[c] = held_out_gain(_bins(cells[a], cells[b], divide != 0), parts, pairs)[0]
     return gains
 
-# %% ../../../nbs/ranker/fit/16_ratios.ipynb #66b0e4ac
+# %% ../../../nbs/ranker/fit/16_ratios.ipynb #5d645e10
 def _candidates(cells: Array, dates: list[bool]) -> Array:
     """Rows of: the first column, the second, and whether they are divided."""
     zeros = (cells == 0).sum(axis=1).tolist()
@@ -100,17 +101,19 @@ def find_ratios(training: Training, by_strength: list[int], scores: Array, seed:
     table = training.table
     rows, offset = enough_rows(training.y, seed, TUNING.ratio_rows)
     rows = np.random.default_rng(seed).permutation(rows)
-    some = table.take(rows)
-    columns = []
-    for j in by_strength:
-        if table.columns[j].kind != "category" and training.is_free(j):
-            if len(np.unique(some.cells(j))) > TUNING.ratio_values:
-                columns.append(j)
-        if len(columns) == TUNING.ratio_columns:
-            break
+
+    def some(j: int) -> Array:
+        alone = replace(table, columns=[table.columns[j]], values=[table.values[j]])
+        return alone.take(rows).cells(0)
+
+    def is_amount(j: int) -> bool:
+        ordered = table.columns[j].kind != "category" and training.is_free(j)
+        return ordered and len(np.unique(some(j))) > TUNING.ratio_values
+
+    columns = list(islice(filter(is_amount, by_strength), TUNING.ratio_columns))
     if len(columns) < 2:
         return []
-    cells = np.array([some.cells(j) for j in columns])
+    cells = np.array([some(j) for j in columns])
     candidates = _candidates(cells, [table.columns[j].kind == "date" for j in columns])
     parts = training.parts[rows]
     pairs = np.column_stack(

@@ -233,7 +233,7 @@ class _Copy:
                 _take_off(shape.cells, change.ravel() + level, self.h, self.residuals)
                 self.level += level
 
-# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #e0b40f83
+# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #0ce359d9
 def _shape(effect: Effect, views: list[View], signs: list[int], cells: Array, h: Array) -> Shape:
     own = [views[v] for v in effect.views]
     listed = sum(len(view.bins) for view in own if view.kind in ("rate", "count"))
@@ -284,7 +284,7 @@ def simplify(
     kept = None
     while kept is None or history[-1][1]:
         thread_map(methodcaller("sweep", charge), copies, None if len(y) > 20_000 else 1)
-        residuals = np.array([copy.residuals for copy in copies])[folds, np.arange(len(y))]
+        residuals = sum(np.where(folds == k, copy.residuals, 0) for k, copy in enumerate(copies))
         scores = first - residuals / h
         loss = log_loss_sum(scores, y, weights)
         least = min(least, loss)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Model']
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #ee4f24a3
+# %% ../../../nbs/ranker/model/04_model.ipynb #da046b6c
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, is_dataclass
@@ -18,11 +18,11 @@ from scipy.special import expit, log_expit, softmax
 
 from ..._runtime import Array
 from ...data.columns import Column
-from ...data.tables import Table, as_frame
+from ...data.tables import Table, named_frame
 from .profile import Profile, row_hashes, tally
 from .scorecard import Scorecard
 
-# %% ../../../nbs/ranker/model/04_model.ipynb #2014065b
+# %% ../../../nbs/ranker/model/04_model.ipynb #e38775bf
 def _arrays(value: Any) -> Iterator[Array]:
     """Every array in some nested records and lists."""
     if isinstance(value, np.ndarray):
@@ -74,15 +74,7 @@ class Model:
 
     def frame(self, X: Any) -> pd.DataFrame:
         """`X` under the column names of the fit. Without names, columns go by position."""
-        frame = as_frame(X)
-        if self.named and hasattr(X, "columns"):
-            return frame
-        if frame.shape[1] != len(self.inputs):
-            raise ValueError(
-                f"X has {frame.shape[1]} features, but Ranker is expecting {len(self.inputs)} "
-                "features as input."
-            )
-        return frame.set_axis(self.inputs, axis=1)
+        return named_frame(X, self.inputs, self.named, "Ranker")
 
     @cached_property
     def scoring_columns(self) -> list[Column]:
