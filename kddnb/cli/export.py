@@ -17,7 +17,7 @@ from .._files import replacing
 from .console import check_loses_nothing, check_output, say
 from .options import PATH, check_reasons, columns_option, reason_options, split_columns
 
-# %% ../../nbs/internals/cli/export.ipynb #62d51fff
+# %% ../../nbs/internals/cli/export.ipynb #da84193d
 def _write(text: str, out: Path) -> None:
     if str(out) in ("-", "/dev/stdout"):
         sys.stdout.buffer.write(text.encode())
@@ -57,6 +57,8 @@ def _write_query(
     from kddnb.ranker.files import load
 
     ranker = load(path)
+    if "log_coverage" in ranker.metadata_:
+        say("Note: The query needs the columns of history, and does not make them.", err=True)
     id_ = recall(ranker.model_, "id", str)
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
     _write(ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction) + "\n", out)

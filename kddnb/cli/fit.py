@@ -44,13 +44,14 @@ if TYPE_CHECKING:
     from kddnb.ranker.estimator import Ranker
     from kddnb.results.holdout import HeldOut
 
-# %% ../../nbs/internals/cli/fit.ipynb #a51d764a
+# %% ../../nbs/internals/cli/fit.ipynb #49d7e83d
 def _say_columns(ranker: "Ranker", names: list[str]) -> None:
     kinds = {column.name: column.kind for column in ranker.columns_}
     for kind in ("number", "date", "category", "empty"):
         if chosen := [name for name in names if kinds.get(name, "empty") == kind]:
             title = "unused" if kind == "empty" else kind
-            say(f"Columns, {title} ({len(chosen):,}): {some(chosen, 25)}")
+            most = 25 if len(some(chosen, 25)) < 500 else 4  # a history's names are long
+            say(f"Columns, {title} ({len(chosen):,}): {some(chosen, most)}")
 
 
 def say_top(held: "HeldOut", top: Top) -> None:

@@ -15,7 +15,7 @@ from .._runtime import Array
 from ..data.cells import level_text
 from ..data.times import Clock
 
-# %% ../../nbs/internals/history/coverage.ipynb #e9ddede0
+# %% ../../nbs/internals/history/coverage.ipynb #21fbbb71
 @dataclass(frozen=True)
 class Coverage:
     """What a training log covered, in ticks."""
@@ -28,7 +28,8 @@ class Coverage:
     @staticmethod
     def of(ticks: Array, fitted: Array, clock: Clock) -> "Coverage":
         """From the times of all events, and of the rows that the model learns from."""
-        pause = np.diff(np.unique(ticks)).max(initial=0)
+        pauses = np.diff(np.unique(ticks))
+        pause = pauses[len(pauses) // 2 :].max(initial=0)  # a log's first events may be strays
         return Coverage(float(ticks.min()), float(fitted.max()), float(pause), clock.dated)
 
     @property

@@ -34,7 +34,7 @@ def contributions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     result.insert(0, name, model.card.baseline)
     return result
 
-# %% ../../../nbs/ranker/explain/04_reasons.ipynb #573f6d5b
+# %% ../../../nbs/ranker/explain/04_reasons.ipynb #70a10ceb
 def _change(percent: float) -> str:
     if percent >= 900:
         return f"Odds up {1 + percent / 100:.0f}-fold: "
@@ -47,8 +47,9 @@ def _rounded(values: Array, views: list[View]) -> list[str]:
     """Numbers as text, each rounded as far as leaves it in its bins of `views`."""
     texts = [repr(value).removesuffix(".0") for value in values.tolist()]
     todo = np.flatnonzero(values % 1)
+    computed = np.array([len(text) > 15 for text in texts], bool)  # such as a rate of 11 in 12
     for view in views:
-        todo = todo[~np.isin(values[todo], view.keys)]  # a code is given in full
+        todo = todo[computed[todo] | ~np.isin(values[todo], view.keys)]  # a code is given in full
     edges = np.unique(np.concatenate([np.empty(0), *(view.edges for view in views)]))
     for digits in range(6, 17):
         short = np.array([float(f"{value:.{digits}g}") for value in values[todo]])
