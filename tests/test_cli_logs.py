@@ -24,7 +24,9 @@ from kddnb import (
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* from training")
 
-LOG = make_payments(3_000, random_state=1).assign(fraud=lambda log: log.fraud.map({0: "no", 1: "yes"}))
+LOG = make_payments(3_000, random_state=1).assign(
+    fraud=lambda log: log.fraud.map({0: "no", 1: "yes"})
+)
 PAST, NEW = LOG[LOG["at"] < "2024-03-11"], LOG[LOG["at"] >= "2024-03-11"]
 PURCHASES = make_purchases(300)
 ROLES = "--target fraud --time at --id payment_id"
