@@ -96,3 +96,8 @@ def test_a_full_temporary_folder_is_named(tmp_path):
     result = process(f"{SCORE} --out {out}", first, TMPDIR=tmp_path, PYTHONDONTWRITEBYTECODE="1")
     assert result.returncode == 1 and f"Error: No room in {tmp_path}" in result.stderr
     assert out.read_text() == "last month's scores" and list(tmp_path.iterdir()) == [out]
+
+
+def test_a_command_takes_the_short_help_flag():
+    line = [sys.executable, "-m", "kddnb", "fit", "-h"]
+    assert "--target" in subprocess.run(line, capture_output=True, text=True, check=True).stdout

@@ -24,7 +24,7 @@ from .fit import fit
 from .reproduce import reproduce
 from .score import score
 
-# %% ../../nbs/internals/cli/main.ipynb #ac747e56
+# %% ../../nbs/internals/cli/main.ipynb #d2fc7dee
 def _stop_tidily(ctx: click.Context) -> None:
     for name in ("SIGTERM", "SIGHUP", "SIGQUIT"):
         number = getattr(signal, name, None)  # Windows has only the first
@@ -33,8 +33,8 @@ def _stop_tidily(ctx: click.Context) -> None:
             ctx.call_on_close(partial(signal.signal, number, before))
 
 
-def _refuse_repeats(command: click.Command, args: list[str]) -> None:
-    lenient = click.Context(command, resilient_parsing=True)  # other mistakes are click's to name
+def _refuse_repeats(ctx: click.Context, command: click.Command, args: list[str]) -> None:
+    lenient = click.Context(command, ctx, resilient_parsing=True)  # click names other mistakes
     _, _, given = command.make_parser(lenient).parse_args(list(args))
     for option, times in Counter(given).items():
         if times > 1 and isinstance(option, click.Option) and not option.multiple:
@@ -49,7 +49,7 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         if command is not None and not ctx.resilient_parsing:
-            _refuse_repeats(command, rest)
+            _refuse_repeats(ctx, command, rest)
         return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
