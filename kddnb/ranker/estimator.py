@@ -41,14 +41,15 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# %% ../../nbs/ranker/01_ranker.ipynb #6aca5030
+# %% ../../nbs/ranker/01_ranker.ipynb #e602bcb6
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
-    - `preset`: which model to fit. "readable" is a sum of one curve per column and at most 30
-      two-column effects, in at most 16 segments: all of it can be plotted, listed and written as
-      SQL. "accurate" blends boosted trees into that. It ranks a little better and takes a few
-      times as long; each row still has exact reasons, but there is no full formula and no SQL.
+    - `preset`: which model to fit. "readable" is a sum of short curves, for columns and for ratios
+      or differences of two, and of at most 30 two-column effects, in at most 16 segments: all of it
+      can be plotted, listed and written as SQL. "accurate" keeps every step, and blends in boosted
+      trees. It ranks better and takes several times as long; each row still has exact reasons, but
+      there is no full formula and no SQL.
       "card" is a points card that fits on a page, with round thresholds and whole `points`. It
       ranks a little worse.
     - `pos_label`: the class to put first. None takes 1, True or yes where the labels are such,
@@ -347,7 +348,8 @@ class Ranker(TableClassifier):
     ) -> pd.DataFrame:
         """The log-odds of each range or level of a column, averaged over the segments.
 
-        - `column`: its name, or a part of it as `formulas` lists it, such as "month of joined".
+        - `column`: its name, or a part of it as `formulas` lists it, such as "month of joined"
+          or "debt / income".
         - `other`: a second one, for what the pair adds beyond their own effects.
         - `max_levels`: how many levels to list, commonest first. None lists them all.
         """

@@ -113,7 +113,7 @@ def _pilot(
     add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, scores)
     return sorted(range(len(views)), key=lambda v: -strengths[v]), scores
 
-# %% ../../../nbs/ranker/fit/09_fitting.ipynb #6700e248
+# %% ../../../nbs/ranker/fit/09_fitting.ipynb #da8d1d72
 def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], Array]:
     codes = np.array([bins for _, bins in found], np.uint8)
     return [view for view, _ in found], codes.reshape(len(found), n_rows)
@@ -135,16 +135,6 @@ def _plain_views(training: Training, levels: bool) -> tuple[list[View], Array]:
     return _stacked(sorted(kept, key=place), len(y))
 
 
-def _with_codes(
-    training: Training, found: list[tuple[View, Array]], keyed: list[tuple[int, ...]], once: bool
-) -> list[tuple[View, Array]]:
-    """`found`, and views of the `keyed` columns. With `once`, a number is a curve or a code."""
-    if once:
-        keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
-        found = [own for own in found if own[0].kind != "value" or own[0].columns not in keyed]
-    return [*found, *chain(*thread_map(partial(lookup_views, training), keyed, training.n_jobs))]
-
-
 def _choose_effects(
     training: Training, recipe: Recipe, seed: int
 ) -> tuple[list[View], Array, list[Effect]]:
@@ -161,22 +151,23 @@ def _choose_effects(
         binned = [(view, view.apply(training.table)) for view in made]
         views, codes = _stacked([*zip(views, codes), *binned], len(y))
         order, scores = _pilot(training, views, codes, rows, seed)
-    strongest = [views[v] for v in order if views[v].kind not in ("special", *OPERATORS)]
+    strongest = [v for v in order if views[v].kind not in ("special", *OPERATORS)]
 
+    n_plain = len(views)
     keyed = []
     if recipe.codes:
         keyed = find_codes(training, columns, *gradients(scores - offset, y, weights))
-    if keyed:
-        found = _with_codes(training, list(zip(views, codes)), keyed, recipe.simple)
-        views, codes = _stacked(found, len(y))
+    if recipe.simple:
+        keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
+    if found := list(chain(*thread_map(partial(lookup_views, training), keyed, training.n_jobs))):
+        views, codes = _stacked([*zip(views, codes), *found], len(y))
     if not recipe.pairs:
         return views, codes, main_effects(views)
 
-    place = {view: v for v, view in enumerate(views)}
-    rates = [view for view in views if view.kind == "rate" and view.columns in keyed]
-    of_numbers = [view for view in rates if len(view.columns) == 1]
+    rates = [v for v in range(n_plain, len(views)) if views[v].kind == "rate"]
+    of_numbers = [v for v in rates if len(views[v].columns) == 1]
     paired = strongest[: TUNING.pair_views] + of_numbers[: TUNING.pair_codes]
-    candidates = {place[view]: codes[place[view]][rows] for view in paired if view in place}
+    candidates = {v: codes[v][rows] for v in paired}
     residuals = np.column_stack(gradients(scores[rows], y[rows], weights[rows]))
     pairs = find_pairs(candidates, views, weights[rows], residuals, training.view_signs(views))
     room = TUNING.max_pairs - sum(len(key) == 2 for key in keyed)

@@ -134,7 +134,7 @@ def find_codes(
     best = np.argsort(-z, kind="stable")[: TUNING.max_codes]
     return [candidates[i] for i in best if z[i] > TUNING.code_z]
 
-# %% ../../../nbs/ranker/fit/06_pairs.ipynb #61a1fd10
+# %% ../../../nbs/ranker/fit/06_pairs.ipynb #91ccfaad
 def is_quantity(training: Training, j: int) -> bool:
     """Whether a few ranges of a number tell a fair part of what its exact values do."""
     cells = training.table.cells(j)
@@ -147,7 +147,9 @@ def is_quantity(training: Training, j: int) -> bool:
         return max(_key_z(training, keys, g, h), 0.0) ** 2
 
     ranges = to_bins(cells, training.edges(cells, TUNING.quantity_bins))
-    return evidence(row_keys(training.table, (j,))) < TUNING.code_lead * evidence(ranges)
+    keys = row_keys(training.table, (j,))
+    needed = max(TUNING.code_lead * evidence(ranges), len(pd.unique(keys)) / TUNING.code_keys)
+    return evidence(keys) < needed
 
 # %% ../../../nbs/ranker/fit/06_pairs.ipynb #4c8f8da0
 def purify(

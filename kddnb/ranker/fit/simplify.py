@@ -5,9 +5,8 @@
 # %% auto #0
 __all__ = ['count_turns', 'join_runs', 'Shape', 'simplest', 'Judges', 'Simple', 'simplify']
 
-# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #f6862d9e
+# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #ee9769aa
 from math import prod
-from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -233,7 +232,7 @@ class _Copy:
                 _take_off(shape.cells, change.ravel() + level, self.h, self.residuals)
                 self.level += level
 
-# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #0ce359d9
+# %% ../../../nbs/ranker/fit/17_simplifying.ipynb #81c0fdcc
 def _shape(effect: Effect, views: list[View], signs: list[int], cells: Array, h: Array) -> Shape:
     own = [views[v] for v in effect.views]
     listed = sum(len(view.bins) for view in own if view.kind in ("rate", "count"))
@@ -277,18 +276,21 @@ def simplify(
     models = [*zip(*tables), [table.mean(axis=0) for table in tables]]
     copies = [_Copy(list(own), shapes, h) for own in models]
 
-    least = log_loss_sum(first, y, weights)
-    gain = max(log_loss_sum(np.full(len(y), usual), y, weights) - least, 1.0)
+    boosted = log_loss_sum(first, y, weights)
+    gain = max(log_loss_sum(np.full(len(y), usual), y, weights) - boosted, 1.0)
+    least = np.inf
     charge = max(TUNING.first_charge * gain, TUNING.least_charge)
     history: list[tuple[float, int, float]] = []
+    n_jobs = None if len(y) > 20_000 else 1
     kept = None
     while kept is None or history[-1][1]:
-        thread_map(methodcaller("sweep", charge), copies, None if len(y) > 20_000 else 1)
+        charges = [charge] * (len(copies) - 1) + [TUNING.mean_charge * charge]
+        thread_map(lambda own: _Copy.sweep(*own), zip(copies, charges), n_jobs)
         residuals = sum(np.where(folds == k, copy.residuals, 0) for k, copy in enumerate(copies))
         scores = first - residuals / h
         loss = log_loss_sum(scores, y, weights)
         least = min(least, loss)
-        history.append((charge, sum(copies[-1].lines), (loss - least) / gain))
+        history.append((charge, sum(copies[-1].lines), (loss - boosted) / gain))
         short_enough = kept is not None and history[-2][1] <= TUNING.max_lines
         if short_enough and loss > least + TUNING.spared_gain * gain:
             break

@@ -8,7 +8,7 @@ __all__ = ['TUNING', 'Growth', 'Tuning']
 # %% ../../../nbs/ranker/fit/00_tuning.ipynb #a0453f8f
 from typing import NamedTuple
 
-# %% ../../../nbs/ranker/fit/00_tuning.ipynb #176913e3
+# %% ../../../nbs/ranker/fit/00_tuning.ipynb #4dc61745
 class Growth(NamedTuple):
     """How the trees of one forest are grown."""
 
@@ -85,7 +85,8 @@ class Tuning(NamedTuple):
     code_z: float = 3.0
     max_codes: int = 20
     quantity_bins: int = 16  # a readable code's values say more than these ranges,
-    code_lead: float = 4.0  # by this factor
+    code_lead: float = 4.0  # by this factor,
+    code_keys: float = 20.0  # and have a z² of 1 for this many of them
 
     # Ratios and differences
     ratio_rows: int = 5_000  # of each class, for the search
@@ -111,9 +112,10 @@ class Tuning(NamedTuple):
     first_charge: float = 2e-5  # for a line, as a share of the held-out gain,
     least_charge: float = 0.02  # and in log loss
     charge_rise: float = 2.0
+    mean_charge: float = 0.5  # the share of it that the mean of the folds' models pays
     spared_gain: float = 0.001  # the share of the held-out gain that simplicity may cost,
     max_lines: int = 900  # unless there are still more lines than this
-    turn_lines: float = 4.0  # what a turn costs, in lines
+    turn_lines: float = 12.0  # what a turn costs, in lines
     effect_lines: float = 15.0  # what an effect costs beyond its own lines,
     list_lines: float = 0.3  # and this times the root of the number of levels that it lists
     max_turns: int = 8
