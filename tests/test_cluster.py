@@ -1,10 +1,12 @@
 """On a real Dask cluster of two processes, results are the local ones, even if a worker dies."""
 
+import asyncio
 import os
 import signal
 from contextlib import chdir, contextmanager
 from pathlib import Path
 
+import dask
 import pytest
 from commands import customers, refusal, run
 from distributed import Client, LocalCluster, SchedulerPlugin
@@ -12,6 +14,7 @@ from sklearn.model_selection import GridSearchCV
 
 from kddnb import AUCEnsembleClassifier, BoostedStumpsClassifier
 from kddnb.ranker.deploy.cluster import on_cluster
+from kddnb.ranker.fit import partitions
 
 MAY = customers(600)
 
@@ -31,23 +34,23 @@ def cluster(tmp_path_factory):
 
 
 class Watcher(SchedulerPlugin):
-    """Counts finished tasks, and kills the one of `victims` that finishes the second."""
+    """Counts finished tasks, and kills the one of `victims` that finishes task number `last`."""
 
-    def __init__(self, victims):
-        self.victims, self.finished, self.killed = victims, 0, None
+    def __init__(self, victims, last):
+        self.victims, self.last, self.finished, self.killed = victims, last, 0, None
 
     def transition(self, key, start, finish, *_, worker=None, **__):
         self.finished += finish == "memory"
-        if finish == "memory" and self.finished == 2 and self.victims:
+        if finish == "memory" and self.finished == self.last and self.victims:
             os.kill(self.victims[worker], getattr(signal, "SIGKILL", signal.SIGTERM))
             self.killed = worker
 
 
 @contextmanager
-def watching(cluster, kill=False):
+def watching(cluster, kill=False, last=2):
     with Client(cluster, set_as_default=False) as client:
         client.wait_for_workers(2)
-        watcher = Watcher(client.run(os.getpid) if kill else {})
+        watcher = Watcher(client.run(os.getpid) if kill else {}, last)
     cluster.scheduler.add_plugin(watcher, name="watcher")
     yield watcher
     cluster.scheduler.remove_plugin("watcher")
@@ -90,3 +93,37 @@ def test_a_workers_error_comes_back_as_one_line(cluster):
     assert "b.parquet has no column 'bill'" in refusal(f"score m.json july {flags}")
     assert "folder of Parquet files" in refusal(f"score m.json may.csv {flags}")
     assert not Path("july.csv").exists()
+
+
+def test_a_fit_on_partitions_loses_only_time_with_a_worker(cluster, monkeypatch):
+    monkeypatch.setattr(partitions, "TUNING", partitions.TUNING._replace(enough_rows=150))
+    line = f"fit june --target churn --id id --scheduler {cluster.scheduler_address}"
+    with watching(cluster) as watcher:
+        run(f"{line} --model whole.json")
+    with watching(cluster, kill=True, last=watcher.finished // 3):  # while it holds typed rows
+        run(f"{line} --model killed.json")
+    assert Path("whole.json").read_text() == Path("killed.json").read_text()
+
+
+class Quitter(SchedulerPlugin):
+    """Closes its scheduler once a task has finished."""
+
+    def __init__(self, scheduler):
+        self.scheduler, self.closing = scheduler, None
+
+    def transition(self, key, start, finish, *_, **__):
+        if finish == "memory" and self.closing is None:
+            self.closing = asyncio.ensure_future(self.scheduler.close())
+
+
+def test_a_lost_scheduler_is_named_and_the_old_model_stays(cluster):
+    old = Path("m.json").read_bytes()
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "silence_logs": 100}
+    local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
+    with dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
+        with LocalCluster(n_workers=1, dashboard_address=None, **local) as doomed:
+            doomed.scheduler.add_plugin(Quitter(doomed.scheduler), name="quitter")
+            flags = f"--target churn --model m.json --scheduler {doomed.scheduler_address}"
+            assert "scheduler was lost" in refusal(f"fit june {flags}")
+        assert "No Dask scheduler answers" in refusal(f"fit june {flags}")
+    assert Path("m.json").read_bytes() == old

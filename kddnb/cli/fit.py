@@ -32,6 +32,7 @@ from kddnb.cli.options import (
     reading_options,
     report_options,
     role_options,
+    scheduler_option,
     take_constraints,
     take_log,
     take_reading,
@@ -40,6 +41,9 @@ from kddnb.cli.options import (
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from kddnb.cli.folders import Folder
     from kddnb.cli.problems import Problem
     from kddnb.ranker.estimator import Ranker
     from kddnb.results.holdout import HeldOut
@@ -69,15 +73,9 @@ def say_top(held: "HeldOut", top: Top) -> None:
         )
 
 
-def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
-    """Fit `ranker` on all of `problem`, judge copies of it, and print what was found."""
+def _say_model(ranker: "Ranker", X: "pd.DataFrame") -> None:
     from kddnb.ranker.deploy.lookalikes import note_numbers_as_levels, note_split_levels
-    from kddnb.results.holdout import hold_out
 
-    announce_compiling()
-    X, y, weights, groups = problem.X, problem.y, problem.weights, problem.groups
-    say("Fitting on all rows...", err=True)
-    ranker.fit(X, y, sample_weight=weights, groups=groups)
     ranker.model_ = replace(ranker.model_, warnings=tuple(map(for_the_terminal, ranker.warnings_)))
     _say_columns(ranker, list(X.columns))
     note_split_levels(ranker.columns_)
@@ -88,6 +86,16 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         for sign, way in {1: "rises", -1: "falls"}.items():
             names = [name for name, own in ranker.monotone_.items() if own == sign]
             say(f"The score only {way} with: {some(names, 25) or 'no column'}")
+
+
+def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
+    """Fit `ranker` on all of `problem`, judge copies of it, and print what was found."""
+    from kddnb.results.holdout import hold_out
+
+    announce_compiling()
+    X, y, weights, groups = problem.X, problem.y, problem.weights, problem.groups
+    say("Fitting on all rows...", err=True)
+    _say_model(ranker.fit(X, y, sample_weight=weights, groups=groups), X)
     say("Testing on held-out rows...", err=True)
     held = hold_out(
         ranker,
@@ -101,6 +109,21 @@ def fit_and_judge(ranker: "Ranker", problem: "Problem") -> "HeldOut | None":
         problem.gap,
         problem.recurring,
     )
+    return _say_held(held, problem)
+
+
+def _fit_folder(ranker: "Ranker", folder: "Folder") -> tuple["HeldOut | None", "Problem"]:
+    """The same on a cluster. Also returns the rows that were held out."""
+    announce_compiling()
+    say("Fitting on all rows...", err=True)
+    fair = folder.sample()
+    _say_model(folder.fit(ranker), fair.X)
+    say("Testing on held-out rows...", err=True)
+    held, later = folder.hold_out(ranker, fair) or (None, fair)
+    return _say_held(held, later), later
+
+
+def _say_held(held: "HeldOut | None", problem: "Problem") -> "HeldOut | None":
     if held is None:
         say("Held out: nothing. No split has both classes on both sides, so the model is untested.")
     else:
@@ -164,23 +187,35 @@ def _take_limits(flags: dict[str, Any], preset: str) -> dict[str, int]:
 @top_options
 @report_options
 @jobs_option
+@scheduler_option
 @reading_options
 def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -> None:
     """Learn to rank the rows of a labelled table.
 
     TABLE is delimited text (plain, gz or zip), ARFF, xlsx or Parquet. With --by it is a log of
-    events, and the model learns from their history.
+    events, and the model learns from their history. With --scheduler it is a folder of Parquet
+    files, which may be larger than memory.
     """
     report, details = take_report(flags)
     constraints = take_constraints(flags) | _take_limits(flags, preset)
     log, top = take_log(flags, fitting=True), flags.pop("top")
+    address = flags.pop("scheduler")
+    in_memory = log.by or flags["labels"] or flags["outcomes"] or flags["delay"]
+    if address and in_memory:
+        raise click.UsageError("--scheduler cannot go with --by, --labels, --outcomes or --delay.")
     for output in filter(None, [model, report]):
         check_output(output, table, flags["labels"], flags["outcomes"], *log.history)
     if report and report.resolve() == model.resolve():
         raise click.UsageError("--model and --report must be two different files.")
+    from kddnb._runtime import using_threads
+    from kddnb.cli.folders import Folder, outgrows_memory
     from kddnb.cli.joined import on_disk
     from kddnb.cli.logs import open_to_fit
-    from kddnb.cli.problems import Roles, announce, problem_in
+    from kddnb.cli.problems import Roles, announce, problem_in, say_classes
+    from kddnb.data.pieces import on_dask
+    from kddnb.data.target import positive_class
+    from kddnb.io.header import note
+    from kddnb.ranker.deploy.cluster import on_cluster
     from kddnb.ranker.deploy.scoring import remember
     from kddnb.ranker.estimator import Ranker
     from kddnb.ranker.files import save
@@ -188,26 +223,41 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
 
     options = take_reading(flags)
     file, roles, memory = open_to_fit(table, options, Roles(**flags), log)
-    problem = problem_in(file, roles)
+    if not (address or in_memory) and outgrows_memory(file):
+        note(f"{table} would fill this machine's memory, so it is fitted as with --scheduler.")
+        address = "local"
     if roles.per_day or roles.entity or roles.worth:
         top = top or parse_top("20%")
-    positive = announce(problem, roles.positive)
     check_replaceable(model)
     if report:
         check_loses_nothing(report)
-    ranker = Ranker(preset, pos_label=positive, n_jobs=jobs, verbose=shows_progress())
+    ranker = Ranker(preset, n_jobs=jobs, verbose=shows_progress())
     for setting, given in constraints.items():
         if isinstance(given, dict):
             given = {file.spelling(name): own for name, own in given.items()}
         ranker.set_params(**{setting: given})
-    held = fit_and_judge(ranker, problem)
+    if address:
+        with using_threads(jobs), on_cluster(address), on_dask() as scheduler:
+            folder = Folder(file, options, roles, scheduler)
+            counts, weights = folder.totals["rows"], folder.totals["weight"]
+            positive = positive_class(counts.index, roles.positive, weights)
+            say_classes(
+                counts.sort_values(ascending=False), folder.unlabelled, positive, roles.positive
+            )
+            held, problem = _fit_folder(ranker.set_params(pos_label=positive), folder)
+        memory["habits"] = folder.habits
+    else:
+        problem = problem_in(file, roles)
+        held = fit_and_judge(
+            ranker.set_params(pos_label=announce(problem, roles.positive)), problem
+        )
     if held and (top or log.by):
         say_top(held, top or parse_top("20%"))
     ranker.metadata_ |= remember(on_disk(file), roles.target) | {"id": roles.id} | memory
     save(ranker.set_params(n_jobs=None, verbose=False), model)  # these belong to this run alone
     say(f"Saved the model as {model}")
     if report:
-        details |= problem_details(ranker, problem, training=True)
+        details |= problem_details(ranker, problem, training=not address)
         details |= {"not_features": roles.not_features(), "model_file": str(model)}
         title = f"Ranking {table.name} by {problem.y.name}"
         report_on(ranker, held, report, title=title, top=top and top.number, **details)

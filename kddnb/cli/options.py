@@ -65,7 +65,11 @@ jobs_option = click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Cores to use.  [default: all]"
 )
 scheduler_option = click.option(
-    "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster that has this scheduler."
+    "--scheduler",
+    metavar="[ADDRESS]",
+    is_flag=False,
+    flag_value="local",
+    help="Work on the Dask cluster that has this scheduler. With no address, start one here.",
 )
 
 # %% ../../nbs/internals/cli/options.ipynb #cfe27095

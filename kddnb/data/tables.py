@@ -16,14 +16,17 @@ import pandas as pd
 
 from .._runtime import Array
 from .columns import Column, learn_column
+from .pieces import is_dask
 
 # %% ../../nbs/internals/data/tables.ipynb #37edd4df
 MAX_COLUMNS = 100_000
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    """A pandas, Polars or Arrow table, or an array, as a DataFrame with distinct text names."""
-    if type(X).__module__.startswith("polars") and hasattr(X, "get_columns"):
+    """A pandas, Polars, Arrow or Dask table, or an array, as a DataFrame with distinct names."""
+    if is_dask(X) and X.ndim == 2:
+        X = X.compute()
+    elif type(X).__module__.startswith("polars") and hasattr(X, "get_columns"):
         X = pd.DataFrame({cells.name: _from_polars(cells) for cells in X.get_columns()}, copy=False)
     elif type(X).__module__.startswith("pyarrow") and hasattr(X, "column_names"):
         X = X.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
@@ -126,7 +129,7 @@ class Table:
         return table
 
     @staticmethod
-    def read(X: Any, columns: list[Column]) -> "Table":
+    def read(X: Any, columns: list[Column], lean: bool = False) -> "Table":
         """Read `X` with the types that an earlier table was given."""
         frame = as_frame(X)
         needed = [column for column in columns if column.kind != "empty"]
@@ -136,7 +139,10 @@ class Table:
             raise ValueError(f"The table lacks the model's column {', '.join(absent[:5])}{more}.")
         gaps = np.broadcast_to(np.nan, len(frame))  # takes no memory
         values = [gaps if c.kind == "empty" else c.read(frame[c.name]) for c in columns]
-        return Table(columns, values)
+        for j, column in enumerate(columns):
+            if lean and column.kind in ("number", "category"):
+                values[j] = _least_memory(column, frame[column.name], values[j])
+        return Table(columns, values, lean)
 
     def __len__(self) -> int:
         return len(self.values[0])

@@ -19,7 +19,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from .._runtime import Array, using_threads
-from ..data.tables import Selection, by_column
+from ..data.folds import Sample
+from ..data.pieces import Pieces, is_dask, on_dask
+from ..data.tables import Selection, as_frame, by_column
 from ..data.target import per_row, positive_class
 from ..metrics.precision import check_worth
 from ..models.base import TableClassifier, check_choice, check_count
@@ -33,6 +35,7 @@ from .explain.reasons import DIRECTIONS, contributions, model_reasons, reason_co
 from .explain.summaries import card_outline, importances, model_html, segment_table
 from .fit.card_search import Limits
 from .fit.fitting import PRESETS, fit_model
+from .fit.partitions import Partitions, all_of, raw_pieces, take_survey
 from .model.model import Model
 from .model.profile import fingerprint, tally
 from ..results.outlines import Line, outline, outline_text
@@ -117,12 +120,45 @@ class Ranker(TableClassifier):
         - `sample_weight`: a weight per row; 2 is a repeated row, and 0 an absent one.
         - `groups`: one or more identifiers per row. Inner folds keep together the rows that
           share any of them.
+
+        `X` may be a Dask DataFrame, larger than memory, with the others as Dask columns of the same
+        partitions. It is fitted on the cluster of Dask's `Client`, or else on one started here.
+        Past 125,000 rows in a class, a sample chooses the model's lines and grows any trees, and
+        all rows give the levels' rates and the lines' values. `groups` is then one column.
         """
         check_choice("preset", self.preset, tuple(PRESETS))
         check_count("max_lines", self.max_lines, 2)
         check_count("max_columns", self.max_columns)
-        sample = self._sample(X, y, sample_weight, groups)
-        label = positive_class(self.classes_, self.pos_label, np.bincount(sample.y, sample.weights))
+        seed = int(check_random_state(self.random_state).randint(2**30))
+        if is_dask(X) or isinstance(X, Pieces):
+            with on_dask(self.n_jobs) as scheduler:
+                self._fit_pieces(raw_pieces(scheduler, X, y, sample_weight, groups), seed)
+        else:
+            self._learn(self._sample(X, y, sample_weight, groups), getattr(y, "name", None), seed)
+        warn_caller(self.warnings_)
+        return self
+
+    def _fit_pieces(self, raws: Pieces, seed: int) -> None:
+        if np.iterable(self.cv):
+            raise ValueError("With a Dask DataFrame, cv cannot list rows: give a number of folds.")
+        survey = take_survey(raws)
+        _, X, y, weights, groups = raws.merged(all_of) if survey.is_small else survey.some
+        sample = self._sample(X, y, weights, groups)
+        if survey.is_small:
+            self._learn(sample, y.name, seed)
+        else:
+            partitions = Partitions.read(raws, survey, self.columns_, self.classes_, seed)
+            self._learn(partitions.sample(), y.name, seed, partitions)
+
+    def _learn(
+        self, sample: Sample, target: object, seed: int, partitions: Partitions | None = None
+    ) -> None:
+        if partitions is None:
+            sizes = np.bincount(sample.y, sample.weights)
+            rows = fingerprint(sample.table, sample.y, sample.weights)
+        else:
+            sizes, rows = partitions.totals["weight"].to_numpy(), partitions.fingerprint
+        label = positive_class(self.classes_, self.pos_label, sizes)
         with using_threads(self.n_jobs):
             model = fit_model(
                 sample,
@@ -130,24 +166,23 @@ class Ranker(TableClassifier):
                 positive=list(self.classes_).index(label),
                 preset=self.preset,
                 cv=self.cv,
-                seed=int(check_random_state(self.random_state).randint(2**30)),
-                target_name=getattr(y, "name", None),
+                seed=seed,
+                target_name=target,
                 verbose=self.verbose,
                 monotone=by_column(self.monotone, self._input_names, "monotone"),
                 special=by_column(self.special, self._input_names, "special"),
                 limits=Limits(int(self.max_lines), int(self.max_columns)),
+                partitions=partitions,
             )
         origin = {
             "version": __version__,
             "seed": str(self.random_state) if isinstance(self.random_state, Integral) else "none",
-            "fingerprint": fingerprint(sample.table, sample.y, sample.weights),
-            "target": y.name if isinstance(getattr(y, "name", None), str) else "",
+            "fingerprint": rows,
+            "target": target if isinstance(target, str) else "",
         }
         inputs = tuple(self._input_names)
         self.model_ = replace(model, inputs=inputs, named=self._named, origin=origin)
         self.columns_ = model.columns
-        warn_caller(self.warnings_)
-        return self
 
     @classmethod
     def from_model(cls, model: Model, **settings: Any) -> Self:
@@ -201,6 +236,8 @@ class Ranker(TableClassifier):
 
     def decision_function(self, X: Any) -> Array:
         """The log-odds of each class in `classes_`; with two classes, those of the second."""
+        if is_dask(X):
+            return _lazily(self.decision_function, X)
         model = self._model
         table = model.read(model.frame(X))
         if len(table) >= FEWEST_ROWS:
@@ -210,6 +247,14 @@ class Ranker(TableClassifier):
         if len(model.cards) > 1:
             return scores
         return scores[:, 0] if model.positive == 1 else -scores[:, 0]
+
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class in `classes_`. A Dask DataFrame gives a lazy Dask array."""
+        return _lazily(self.predict_proba, X) if is_dask(X) else super().predict_proba(X)
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest label. When a class is rare, rank by `predict_proba` instead."""
+        return _lazily(self.predict, X) if is_dask(X) else super().predict(X)
 
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))
@@ -225,6 +270,7 @@ class Ranker(TableClassifier):
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
         earlier row.
         """
+        X = as_frame(X) if is_dask(X) else X
         frame = self._model.frame(X)
         score = self.predict_proba(X)[:, self._model.positive]
         found = {"score": score}
@@ -434,6 +480,12 @@ class Ranker(TableClassifier):
 def _ranker_outline(ranker: Ranker) -> list[Line]:
     check_is_fitted(ranker, "model_")
     return card_outline(ranker.model_.card, ranker.model_.columns)
+
+
+def _lazily(method: Callable[[Any], Array], X: Any) -> Any:
+    from dask.dataframe.utils import make_meta
+
+    return X.map_partitions(method, meta=method(make_meta(X)))  # an absent column is named at once
 
 
 def _check_reasons(n: int, direction: str) -> None:

@@ -18,7 +18,8 @@ from typing import Any
 
 import joblib
 
-from ...data.columns import DataWarning
+from ...data.columns import collecting_warnings
+from ...data.pieces import local_client
 from ...io.formats import parquet_files, require
 from ...io.header import Options, note
 from ...io.reading import FilePath
@@ -49,16 +50,22 @@ class _Backend(joblib.ParallelBackendBase):
 # %% ../../../nbs/ranker/deploy/09_clusters.ipynb #def2c75b
 @contextmanager
 def on_cluster(address: str) -> Iterator[Any]:
-    """Inside this block, joblib's tasks run on a Dask cluster. Yields the Dask client.
+    """Inside this block, joblib's and Dask's tasks run on a cluster. Yields the Dask client.
 
-    - `address`: the scheduler's, such as `tcp://10.0.0.5:8786`.
+    - `address`: the scheduler's, such as `tcp://10.0.0.5:8786`. "local" starts one here.
     """
     distributed = require("distributed", "dask")
     try:
-        client = distributed.Client(address, set_as_default=False)
+        is_local = address == "local"
+        opened = local_client() if is_local else distributed.Client(address, set_as_default=False)
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {address}.") from error
-    with client, joblib.parallel_config(backend=_Backend(client)), warnings.catch_warnings():
+    with (
+        opened as client,
+        joblib.parallel_config(backend=_Backend(client)),
+        require("dask.config", "dask").set(scheduler=client),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see above
         if not client.nthreads():
             note(f"Waiting for a worker to join {address}.")
@@ -76,11 +83,11 @@ def _score_part(
     n_reasons: int,
     direction: str,
 ) -> tuple[list[Part], list[str]]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", DataWarning)
+    messages: list[str] = []
+    with collecting_warnings(messages):
         file, _ = open_like(model, folder, options)
         pieces = list(scored(model, file, copy, n_reasons, direction))
-    return pieces, [str(w.message) for w in caught if w.category is DataWarning]
+    return pieces, messages
 
 
 def scored_on_cluster(

@@ -11,8 +11,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import expit, logit
 
 from ..._runtime import Array, thread_map
 from ...data.folds import Folds
@@ -27,6 +25,8 @@ from kddnb.ranker.fit.card_search import (
     supported_lines,
 )
 from .lines import keeps_order
+from .refitting import level
+from .rows import Rows
 from .sampling import enough_rows
 from .slots import Slots, column_slots
 from .tuning import TUNING
@@ -114,10 +114,7 @@ def _scorecard(tables: list[tuple[View, Array]], training: Training, weights: Ar
         merges = [np.arange(view.n_bins, dtype=np.uint8)]
         effects.append(Effect((v,), merges, (POINT * points - mean)[:, None]))
 
-    share = np.average(training.y, weights=weights)
-    reach = np.abs(scores).max() + abs(logit(share)) + 1
-    shift = brentq(lambda b: np.average(expit(scores + b), weights=weights) - share, -reach, reach)
-    intercept += POINT * round(shift / POINT)
+    intercept += POINT * round(level(scores, training.y, weights) / POINT)
     return Scorecard(
         [view for view, _ in tables],
         effects,
@@ -156,28 +153,25 @@ def _enough(training: Training, folds: Folds, seed: int) -> tuple[Training, Fold
 
 
 def fit_card(
-    training: Training,
-    given: Array,
+    rows: Rows,
     folds: Folds,
     limits: Limits,
     seed: int = 0,
     done: Callable[[], object] = lambda: None,
 ) -> Scorecard:
-    """A card of whole points. `done` is called after each of three stages.
-
-    `given` are the rows' weights before any discount for groups.
-    """
-    some, folds = _enough(training, folds, seed)
+    """A card of whole points. `done` is called after each of three stages."""
+    some, folds = _enough(rows.training, folds, seed)
     slots, bins = _all_slots(some)
     done()
     losses = held_out_losses(slots, bins, some.y, some.weights, folds, limits, seed)
     done()
     lesson = prepare(slots, bins, some.y, some.weights, seed)
     draft = best_draft(lesson, limits._replace(lines=supported_lines(losses)))
+    draft = rows.card_values(slots, draft)
     tables = []
     for c, points in _points(lesson, draft).items():
         if np.ptp(points):
             lines = _with_the_unseen(slots[c], draft.lines[c], points, lesson.masses[c])
             tables += _tables(slots[c], lines, points)
     done()
-    return _scorecard(tables, training, given)
+    return _scorecard(tables, rows.training, rows.stands_for)

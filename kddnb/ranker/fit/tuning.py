@@ -29,6 +29,16 @@ class Tuning(NamedTuple):
     parts_per_fold: int = 3  # a row's rate is learnt from all the other parts
     max_parts: int = 15
 
+    # A table in partitions
+    typing_cells: int = 2_000_000  # that decide the columns' types
+    sample_cells: int = 100_000_000  # the most that the client holds, if enough rows are more
+    partitioned_parts: int = 8  # for out-of-fold rates
+    summary_rows: int = 2_000_000  # the most for a numeric code, or a pair of categories
+    refit_ridge: float = 30.0  # on a value leaving the sample's
+    refit_rounds: int = 8  # passes over all rows,
+    refit_progress: float = 2e-5  # or fewer, once a step promises a smaller share of the loss
+    refit_solver_steps: int = 30
+
     # Views of a column
     small_category: int = 32  # with more levels, it is seen through their rates and counts
     lookup_bins: int = 64  # of a rate or a count

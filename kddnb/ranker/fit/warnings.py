@@ -27,10 +27,10 @@ from ..model.scorecard import Scorecard
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key)$|^id[\W_])|[a-z](ID|Id)$")
 
 
-def _is_id(column: Column, cells: Array, rows: Array) -> bool:
+def _is_id(column: Column, cells: Array, rows: Array, n_rows: int) -> bool:
     if column.kind != "number":
-        large = max(TUNING.id_levels, TUNING.large_id_share * len(cells))
-        return len(column.levels) > min(TUNING.id_share * len(cells), large)
+        large = max(TUNING.id_levels, TUNING.large_id_share * n_rows)
+        return len(column.levels) > min(TUNING.id_share * n_rows, large)
     if (cells[:20] % 1 != 0).any() or len(set(cells[:20])) < 20:  # most columns stop here
         return False
     some = cells[rows].astype(float)
@@ -46,10 +46,10 @@ def _is_id(column: Column, cells: Array, rows: Array) -> bool:
     return bool(in_order or _ID_NAME.search(column.name) or packed)
 
 
-def _ids(sample: Sample) -> Iterator[str]:
+def _ids(sample: Sample, n_rows: int) -> Iterator[str]:
     rows = some_rows(len(sample.y))
-    table = sample.table
-    ids = [repr(c.name) for c, cells in zip(table.columns, table.values) if _is_id(c, cells, rows)]
+    columns = zip(sample.table.columns, sample.table.values)
+    ids = [repr(column.name) for column, cells in columns if _is_id(column, cells, rows, n_rows)]
     for name in ids[:5]:
         yield (
             f"Column {name} looks like an id: its values hardly repeat. It says little "
@@ -138,14 +138,14 @@ def fit_warnings(
     constant = (
         [] if card.views else ["No column was of any help, so every row gets the same score."]
     )
-    if len(sample.y) < TUNING.checked_rows:
-        return constant
     y = sample.y == positive
+    if len(y) < TUNING.checked_rows or y.all() or not y.any():
+        return constant
     target = "the target" if name is None else f"the target {name!r}"
     return [
         *constant,
         *_giveaways(sample, y, list(profile.spreads), target),
-        *_ids(sample),
+        *_ids(sample, profile.rows),
         *_label_drift(y, target),
         *_repeats(sample, y, card),
     ]

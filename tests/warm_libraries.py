@@ -1,0 +1,16 @@
+"""What most notebooks load. See kernels.py."""
+
+import gc
+from importlib import import_module
+
+import numba
+
+NAMES = """
+    fastcore.test jinja2 matplotlib.backends.backend_agg matplotlib.pyplot pandas pyarrow.parquet
+    pytest scipy.optimize scipy.stats sklearn.compose sklearn.ensemble sklearn.impute
+    sklearn.linear_model sklearn.model_selection sklearn.neural_network sklearn.pipeline tqdm
+"""
+for name in NAMES.split():
+    import_module(name)
+numba.njit(lambda x: x + 1)(1)  # numba loads most of itself on its first use
+gc.freeze()
