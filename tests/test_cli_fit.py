@@ -182,4 +182,4 @@ def test_an_option_that_does_not_apply_and_a_stray_label_are_noted(unjudged):
     MAY.assign(churn=["Y", *MAY.churn[1:]]).to_csv("may.csv")
     notes = run(f"{FIT} --target churn --sheet 2").stderr
     assert "--sheet means nothing" in notes and "'Y' is in very few rows" in notes
-    assert "no name is called by its place, as 'c1' is" in notes
+    assert "no name is called by its place (such as 'c1')" in notes

@@ -57,7 +57,9 @@ def test_a_folder_that_would_fill_the_memory_takes_a_cluster_unasked(monkeypatch
 def test_mistakes_are_named():
     MAY.to_csv("may.csv")
     assert "folder of Parquet files" in refusal("fit may.csv --target churn --model m --scheduler")
-    assert "cannot go with" in refusal(f"{FIT} --by family --time joined --model m --scheduler")
+    assert "cannot go with" in refusal(
+        f"{FIT} --by family --time joined --delay 0 --model m --scheduler"
+    )
     assert "is continuous" in refusal("fit may --target bill --model m --scheduler")
     MAY.drop(columns="bill").to_parquet("may/3.parquet")
     assert "3.parquet has no column 'bill'" in refusal(f"{FIT} --model m --scheduler")

@@ -21,7 +21,8 @@ MAY = customers(600)
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    with chdir(tmp_path_factory.mktemp("cluster")):
+    impatient = dask.config.set({"distributed.comm.timeouts.connect": "4s"})  # with the dead
+    with chdir(tmp_path_factory.mktemp("cluster")), impatient:
         MAY.to_csv("may.csv", index=False)
         Path("june").mkdir()
         for part in range(12):
@@ -120,10 +121,9 @@ def test_a_lost_scheduler_is_named_and_the_old_model_stays(cluster):
     old = Path("m.json").read_bytes()
     local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "silence_logs": 100}
     local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0"}
-    with dask.config.set({"distributed.comm.timeouts.connect": "2s"}):
-        with LocalCluster(n_workers=1, dashboard_address=None, **local) as doomed:
-            doomed.scheduler.add_plugin(Quitter(doomed.scheduler), name="quitter")
-            flags = f"--target churn --model m.json --scheduler {doomed.scheduler_address}"
-            assert "scheduler was lost" in refusal(f"fit june {flags}")
-        assert "No Dask scheduler answers" in refusal(f"fit june {flags}")
+    with LocalCluster(n_workers=1, dashboard_address=None, **local) as doomed:
+        doomed.scheduler.add_plugin(Quitter(doomed.scheduler), name="quitter")
+        flags = f"--target churn --model m.json --scheduler {doomed.scheduler_address}"
+        assert "scheduler was lost" in refusal(f"fit june {flags}")
+    assert "No Dask scheduler answers" in refusal(f"fit june {flags}")
     assert Path("m.json").read_bytes() == old

@@ -117,7 +117,7 @@ def test_the_plot_has_a_point_for_each_incomplete_column(X):
 
 
 def test_it_serves_the_stack():
-    train, test = make_customers(2_000), make_customers(3_000, random_state=1)
+    train, test = make_customers(5_000), make_customers(3_000, random_state=1)
     fits = (StackedLMTClassifier(one).fit(train.data, train.target) for one in (MVRImputer(), None))
     ours, plain = (auc(test.target, model.decision_function(test.data)) for model in fits)
     assert ours > 0.7 and ours == pytest.approx(plain, abs=0.03)

@@ -114,7 +114,8 @@ def test_weights_count_as_rows_and_a_partition_may_weigh_nothing():
     frame = spread(TABLE.assign(w=1 + 2.0 * TABLE.churn), TABLE[:3_000].assign(churn=1, w=0.0))
     ranker = Ranker(drop=["churn", "w"]).fit(frame, frame.churn, frame.w)
     share = 3 * TABLE.churn.sum() / (len(TABLE) + 2 * TABLE.churn.sum())
-    assert ranker.rank(JUNE.data).score.mean() == pytest.approx(share, abs=0.015)
+    mean = np.average(ranker.rank(JUNE.data).score, weights=1 + 2.0 * JUNE.target)
+    assert mean == pytest.approx(share, abs=0.015)
     assert ranker.model_.profile.rows == len(TABLE)
 
 
@@ -145,7 +146,8 @@ def test_scores_of_a_dask_frame_are_lazy():
         read.append(len(part))
         return part
 
-    frame = spread(JUNE.data[:0], JUNE.data[:150]).map_partitions(reading, meta=JUNE.data[:0])
+    frame = dd.from_pandas(JUNE.data[:300], npartitions=2)
+    frame = frame.map_partitions(lambda part: reading(part.loc[:149]))  # the second one is empty
     for method in (ranker.predict_proba, ranker.decision_function, ranker.predict):
         read.clear()
         lazy = method(frame)

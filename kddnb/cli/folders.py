@@ -48,7 +48,7 @@ def _n_rows(file: Path) -> int:
 
 
 def outgrows_memory(file: TableFile) -> bool:
-    """Whether `file` is a folder that would fill half of this machine's memory, and Dask is here."""
+    """Whether `file` is a folder that would fill half of the memory, and Dask is installed."""
     if not isinstance(file.source, Parquet) or len(file.source.files) < 2:
         return False
     try:
@@ -83,10 +83,8 @@ class _Reader:
 
 def _look(reader: _Reader, source: list[Any]) -> _Look:
     frame, file = reader.read(source[1])
-    frame, weight = (
-        frame.assign(**{"": frame[reader.roles.target].astype(object)}),
-        reader.roles.weight,
-    )
+    frame = frame.assign(**{"": frame[reader.roles.target].astype(object)})
+    weight = reader.roles.weight
     labelled = frame[frame[""].notna()]
     weights = read_weights(labelled[weight], file) if weight else np.ones(len(labelled))
     totals = pd.Series(weights).groupby(labelled[""].to_numpy()).agg(["size", "sum"])
@@ -106,8 +104,10 @@ def _look(reader: _Reader, source: list[Any]) -> _Look:
 def _one_look(looks: list[_Look]) -> _Look:
     labels, weights, kinds, habits, weighed = zip(*looks)
     first_met = {name: way for own in reversed(habits) for name, way in own.items()}
-    totals = sum(labels, Counter()), sum(weights, Counter())
-    return _Look(*totals, set().union(*kinds), first_met, sum(weighed))
+    all_kinds = set().union(*kinds)
+    return _Look(
+        sum(labels, Counter()), sum(weights, Counter()), all_kinds, first_met, sum(weighed)
+    )
 
 # %% ../../nbs/internals/cli/folders.ipynb #f8879c51
 class _Part(NamedTuple):
@@ -125,9 +125,8 @@ def _part(reader: _Reader, labels: dict[Any, Any], unit: float, source: list[Any
     if roles.weight:
         frame[roles.weight] = read_weights(frame[roles.weight], file) / unit
     if roles.time:
-        problem_of(
-            frame[[roles.time]], frame[target], file, Roles(time=roles.time), []
-        )  # checks it
+        times = frame[[roles.time]]
+        problem_of(times, frame[target], file, Roles(time=roles.time), [])  # checks them
     return _Part(number, frame, np.random.default_rng(number).random((2, len(frame))))
 
 

@@ -268,7 +268,7 @@ def announce(problem: Problem, named: Any = None) -> Any:
 
 
 def say_classes(counts: pd.Series, unlabelled: int, positive: Any, named: Any) -> None:
-    """Print the `counts` of the classes, and the `positive` one, which the user may have `named`."""
+    """Print the classes' `counts`, and the `positive` one, which the user may have `named`."""
     say(f"Rows: {counts.sum():,}")
     if unlabelled:
         say(f"Rows without a label, left out: {unlabelled:,}")

@@ -95,6 +95,7 @@ def local_client(n_jobs: int | None = None) -> Iterator[Any]:
         processes=False,
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # any free port
+        worker_dashboard_address="127.0.0.1:0",
         silence_logs=logging.ERROR,
     )
     with cluster, Client(cluster, set_as_default=False) as client:
@@ -107,7 +108,7 @@ def on_dask(n_jobs: int | None = None) -> Iterator[Any]:
     from dask.base import get_scheduler
     from distributed import KilledWorker
     from distributed.client import ClosedClientError
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     with ExitStack() as stack, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see `Pieces`

@@ -181,7 +181,7 @@ def _dialect(lines: list[str], options: Options, path: Path) -> dict[str, Any]:
     found = clevercsv.Detector().detect(sample, [sep] if sep else [",", ";", "\t", "|"])
     if found is None and sep is None:
         raise ValueError(f"Cannot tell what separates the cells of {path}: pass `sep=`.")
-    mark = re.escape(sep := sep or found.delimiter or _NO_MARK)
+    mark = re.escape(sep := sep or (found and found.delimiter) or _NO_MARK)
     escapes = set(re.findall(r"(?s)\\(N\w?|.)", "".join(lines)))
     is_dump = "N" in escapes and escapes <= {*_ESCAPES, *"N\\\"'\r\n", sep}
     needs_escape = re.search(rf'(?m)\\"[^"\n{mark}]|^[^"\n]*\\[{mark}\n]', sample)
@@ -243,6 +243,7 @@ class Delimited(Source):
 
     heeds = ("sep", "quote", "encoding", "names", "skip_rows")
     sep: str
+    dialect: dict[str, Any]
 
     def __init__(self, path: Path, encoding: str, options: Options) -> None:
         super().__init__(path, options, encoding)

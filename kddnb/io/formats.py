@@ -87,7 +87,7 @@ def _merged_regions(reader: Any, title: str, path: Path) -> dict[int, list[Any]]
     cell_range = require("openpyxl.worksheet.cell_range", "excel").CellRange
     part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
     regions: dict[int, list[Any]] = {}
-    results: dict[str | None, str] = {}  # a cell for each value that formulas have
+    results: dict[str | None, str | None] = {}  # a cell for each value that formulas have
     rows = [0]
     with naming_damage(path, Exception):
         for _, element in iterparse(reader.archive.open(part)):

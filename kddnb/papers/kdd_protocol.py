@@ -259,7 +259,7 @@ def _measure(results: _Results, rows: _Splits, y: Array, weights: Array) -> dict
 def _central(
     results: _Results, rows: _Splits, y: Array, weights: Array, settings: Settings
 ) -> pd.DataFrame:
-    records = []
+    records: list[tuple[Any, ...]] = []
     for split, (_, test) in rows.items():
         if split == "holdout":
             continue

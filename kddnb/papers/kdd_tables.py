@@ -9,7 +9,6 @@ __all__ = ['PAPER', 'HIDDEN_TEST', 'CENTRAL', 'by_split', 'paper_tables', 'paire
 # %% ../../nbs/internals/papers/kdd_tables.ipynb #dc698069
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes

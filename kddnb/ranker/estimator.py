@@ -277,9 +277,8 @@ class Ranker(TableClassifier):
         if worth is not None:
             found["expected_value"] = score * check_worth(per_row(X, worth, "worth"), len(score))
         rank = np.empty(len(score), dtype=np.int64)
-        rank[np.argsort(-found.get("expected_value", score), kind="stable")] = np.arange(
-            1, len(score) + 1
-        )
+        order = np.argsort(-found.get("expected_value", score), kind="stable")
+        rank[order] = np.arange(1, len(score) + 1)
         decile = (rank - 1) * 10 // max(len(rank), 1) + 1
         return pd.DataFrame(found | {"rank": rank, "decile": decile}, index=frame.index)
 
@@ -483,7 +482,7 @@ def _ranker_outline(ranker: Ranker) -> list[Line]:
 
 
 def _lazily(method: Callable[[Any], Array], X: Any) -> Any:
-    from dask.dataframe.utils import make_meta
+    from dask.dataframe.dispatch import make_meta
 
     return X.map_partitions(method, meta=method(make_meta(X)))  # an absent column is named at once
 

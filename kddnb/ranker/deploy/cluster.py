@@ -63,7 +63,7 @@ def on_cluster(address: str) -> Iterator[Any]:
     with (
         opened as client,
         joblib.parallel_config(backend=_Backend(client)),
-        require("dask.config", "dask").set(scheduler=client),
+        client.as_current(),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see above

@@ -112,10 +112,10 @@ def _stacked(found: list[tuple[View, Array]], n_rows: int) -> tuple[list[View], 
 def _plain_views(rows: Rows, levels: bool) -> tuple[list[View], Array]:
     training = rows.training
     table, y, weights = training.table, training.y, training.weights
-    categories = [(j,) for j, own in enumerate(table.columns) if own.kind == "category"]
+    categories = [j for j, own in enumerate(table.columns) if own.kind == "category"]
     others = [j for j, own in enumerate(table.columns) if own.kind != "category"]
     ranges = thread_map(partial(column_views, training), others, training.n_jobs)
-    found = chain(*ranges, *rows.views(categories))
+    found = chain(*ranges, *rows.views([(j,) for j in categories]))
     kept = [pair for pair in found if levels or pair[0].kind not in ("rate", "count")]
     excess = np.column_stack([weights * (y - np.average(y, weights=weights)), weights])
 

@@ -111,7 +111,7 @@ def best_lines(slots: Slots, sums: Array, most: int, least: float) -> list[Array
     found = []
     for k in np.flatnonzero(best[-1, 1, :, 0] > -np.inf):
         lines = np.arange(len(sums)) + k - len(own)
-        lines[order] = _trace(best, k)
+        lines[order] = _trace(best, int(k))
         if not slots.sign or keeps_order(slots, lines, line_values(lines, sums)):
             found.append(lines)
     return found

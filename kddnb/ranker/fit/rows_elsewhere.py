@@ -157,9 +157,8 @@ class RowsElsewhere(Rows):
         places = np.arange(len(sample.y)) if sample.places is None else sample.places
         self._pieces = partitions.pieces.map(_weighed, positive, unit, factors)
         self._sample = _weighed(positive, unit, factors, partitions.drawn.take(places))
-        self._scale = (totals["weight"].to_numpy() / np.bincount(sample.y, sample.weights))[
-            sample.y
-        ]
+        by_class = totals["weight"].to_numpy() / np.bincount(sample.y, sample.weights)
+        self._scale = by_class[sample.y]
         self._out_of_part: dict[View, _OutOfPart] = {}
 
         y, weights = self._sample.y.astype(float), self._sample.weights
@@ -195,9 +194,8 @@ class RowsElsewhere(Rows):
         found = refit_lines(layout, np.concatenate(values), sample, self._scale, ask)
         scores = line_scores(layout, found, sample)
         undiscounted = level(scores, sample.y, self.stands_for)
-        found[: layout.starts[1]] += undiscounted - level(
-            scores, sample.y, sample.weights * self._scale
-        )
+        discounted = level(scores, sample.y, sample.weights * self._scale)
+        found[: layout.starts[1]] += undiscounted - discounted
         return np.split(found, layout.starts[1:-1])
 
     def _order(self, card: Scorecard, e: int, owner: Array, keep_turns: bool) -> list[Array]:
@@ -227,7 +225,7 @@ class RowsElsewhere(Rows):
         intercepts, *found = self._refitted(_layout(values, factors, rising), values, lining)
 
         tables = [np.zeros((1, *effect.shape)) for effect in card.effects]
-        masses = [np.ones(effect.shape) for effect in card.effects]
+        masses: list[Array] = [np.ones(effect.shape) for effect in card.effects]
         codes = np.zeros((len(card.views), len(self.given)), np.uint8)
         for v in binned:
             codes[v] = card.views[v].apply(self.training.table)

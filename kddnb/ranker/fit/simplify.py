@@ -297,4 +297,5 @@ def simplify(
         own = [np.array(each) for each in zip(*(copy.tables for copy in copies))]
         kept = Simple(own, np.array([copy.level for copy in copies]), scores, history)
         charge *= TUNING.charge_rise
+    assert kept is not None
     return kept
