@@ -7,10 +7,11 @@ __all__ = ['keep_old_paths']
 
 # %% ../nbs/internals/package/moved.ipynb #0e140b5f
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 # %% ../nbs/internals/package/moved.ipynb #48d2c932
@@ -26,7 +27,7 @@ _HOMES: dict[str, list[str]] = {
     "data.spelling": ["io.spelling"],
     "data.unpacking": ["io.delimited"],
     "data.writing": ["io.writing"],
-    "ensemble.fitting": ["ranker.fit.fitting"],
+    "ensemble.fitting": ["ranker.fit.fitting", "ranker.fit.rows"],
     "ensemble.scorecard": ["ranker.model.scorecard"],
     "ensemble.weights": ["ensemble.combination"],
     "features.binarising": ["features.extraction"],
@@ -66,17 +67,27 @@ _HOMES: dict[str, list[str]] = {
     "results.outlines": ["ranker.explain.summaries"],
     "results.profile": ["ranker.model.profile"],
     "results.reasons": ["ranker.explain.reasons"],
-    "results.scorer": ["ranker.model.model", "ranker.explain.drift"],
+    "results.scorer": ["ranker.deploy.scorer", "ranker.explain.drift"],
     "results.sql": ["ranker.deploy.sql"],
     "results.sql_cells": ["ranker.deploy.sql_cells", "ranker.deploy.sql_dialects"],
     "results.summaries": ["ranker.explain.summaries"],
 }
 _RENAMED = {
     "ranking._opening:scorer_from_json": "model_from_json",
-    "results.scorer:Scorer": "Model",
 }
+_SAID_SCORER = {"ranking.cluster", "ranking.scoring"}
 
 # %% ../nbs/internals/package/moved.ipynb #e5e4a64c
+def _taking_scorer(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def as_released(*args: Any, **named: Any) -> Any:
+        if "scorer" in named:
+            named["model"] = named.pop("scorer")
+        return function(*args, **named)
+
+    return as_released
+
+
 def _look_up(old: str, name: str) -> Any:
     """What `name` in the module `old` is today."""
     homes = [f"kddnb.{home}" for home in _HOMES[old]]
@@ -87,7 +98,9 @@ def _look_up(old: str, name: str) -> Any:
         today = _RENAMED.get(f"{old}:{name}", name)
         for home in map(import_module, homes):
             if today in vars(home):
-                return vars(home)[today]
+                found = vars(home)[today]
+                is_wrapped = old in _SAID_SCORER and isinstance(found, FunctionType)
+                return _taking_scorer(found) if is_wrapped else found
     raise AttributeError(f"module 'kddnb.{old}' has no attribute {name!r}")
 
 

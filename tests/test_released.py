@@ -70,3 +70,12 @@ def test_an_unfitted_ranker_keeps_its_settings():
 def test_a_module_still_has_its_names(path):
     module = import_module(path)
     assert [name for name in NAMES[path] if not hasattr(module, name)] == []
+
+
+def test_a_model_is_still_taken_as_scorer():
+    from kddnb.ranking.scoring import model_kinds
+    from kddnb.results.scorer import Scorer
+
+    model = load(RELEASED / "format-1.json").model_
+    scorer = Scorer(model.columns, model.cards, model.positive, model.profile, {}, 1)
+    assert model_kinds(scorer=scorer) == model_kinds(model) != {}
