@@ -1,5 +1,7 @@
 """A fit on a Dask DataFrame matches the fit in memory, however its rows are spread."""
 
+from itertools import permutations
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
@@ -89,6 +91,12 @@ def test_the_order_of_rows_within_partitions_changes_nothing_but_any_cell_change
     assert first.model_.origin == second.model_.origin
     changed = halves[1].assign(bill=halves[1].bill.mask(halves[1].index == 7_000, 1.0))
     assert fit(spread(halves[0], changed), "card").model_.origin != first.model_.origin
+
+
+def test_the_order_of_the_columns_hardly_matters():
+    names = ["town", "plan", "tenure"]
+    found = [judged(fit(by_label(TABLE[[*own, "churn"]]))) for own in permutations(names)]
+    assert np.ptp(found) < 0.02 and min(found) > 0.6
 
 
 def test_a_level_does_not_learn_its_own_label():

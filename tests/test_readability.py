@@ -1,5 +1,7 @@
 """The readable preset is short, keeps what matters, and names the columns that it makes."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 from made_up_tables import every_view
 from scipy.special import logit
 
-from kddnb import Ranker, load, save
+from kddnb import Ranker, load, save, write_report
 from kddnb.data.tables import Table
 from kddnb.features.binning import round_edges, to_bins
 from kddnb.ranker.fit.simplify import count_turns
@@ -108,3 +110,22 @@ def test_round_edges_leave_no_bin_empty_and_hold_in_single_precision(scale, digi
     assert (np.diff(edges) > 0).all() and len(np.unique(bins)) == len(edges) + 1 <= 255
     if scale == 1 and digits < 9:
         assert np.array_equal(to_bins(values.astype(np.float32), edges), bins)
+
+
+def test_a_column_with_no_effect_of_its_own_can_still_make_segments(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3_000, 8))).add_prefix("clue_")
+    region = rng.choice(["north", "south"], 3_000)
+    y = rng.logistic(size=3_000) < X.sum(axis=1) * np.where(region == "north", 0.8, 0.2)
+    X = X.assign(region=region)
+    ranker = Ranker().fit(X, y)
+    assert "region" not in ranker.formulas().index
+    assert len(ranker.segments_) == 2 and ranker.segments_.rule.str.contains("region").all()
+    assert np.allclose(ranker.explain(X).sum(axis=1), ranker.decision_function(X))
+    scores = ranker.rank(X).score
+    assert ranker.score_one(X.iloc[0].to_dict()) == pytest.approx(scores[0])
+    with closing(sqlite3.connect(":memory:")) as database:
+        X.to_sql("t", database)
+        assert np.allclose(pd.read_sql(ranker.to_sql("t", reasons=2), database).score, scores)
+    write_report(ranker, X[:500], y[:500], tmp_path / "report.html")
+    assert "north" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -192,6 +192,7 @@ class _Curves(NamedTuple):
     strengths: list[float]  # per effect
     centre: float  # the log-odds that the effects are added to
     scores: Array  # of the rows in `_Held`
+    boosted: list[float]  # the strengths before any simplifying
 
 
 def _fit_curves(
@@ -213,7 +214,7 @@ def _fit_curves(
     part_gaps_from_codes(views, tables, masses)
     fitted = [replace(effect, table=table.mean(axis=0)) for effect, table in zip(effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
-    return _Curves(fitted, tables, strengths, level, fit.held_out[held.places])
+    return _Curves(fitted, tables, strengths, level, fit.held_out[held.places], strengths)
 
 
 def _simplified(
@@ -237,7 +238,7 @@ def _simplified(
     part_gaps_from_codes(views, tables, masses)
     effects = [replace(effect, table=table[-1]) for effect, table in zip(curves.effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(effects, masses)]
-    return _Curves(effects, tables, strengths, level, simple.scores - held.offset)
+    return _Curves(effects, tables, strengths, level, simple.scores - held.offset, curves.boosted)
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #e397f12e
 def _contributions(
@@ -271,12 +272,12 @@ def _fit_segments(
 ) -> tuple[Scorecard, Array]:
     """A scorecard, and the scores of the held-out rows."""
     y, weights = training.y, training.weights
-    order = np.argsort(np.negative(curves.strengths), kind="stable").tolist()
-    strongest = [e for e in order if split and curves.strengths[e] > 0]
+    order = np.lexsort(np.negative([curves.boosted, curves.strengths])).tolist() if split else []
+    strongest = [e for e in order if curves.strengths[e] > 0]
     Z, shares = _contributions(curves, strongest, views, codes, held)
 
     unreadable = ("rate", "count", "special")
-    readable = [e for e in strongest if e < len(views) and views[e].kind not in unreadable]
+    readable = [e for e in order if e < len(views) and views[e].kind not in unreadable]
     splitters = readable[: TUNING.segment_views]
     merges = []
     for v in splitters:

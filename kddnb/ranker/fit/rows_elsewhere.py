@@ -45,7 +45,8 @@ def _summed(most: float, frames: list[pd.DataFrame | None]) -> pd.DataFrame | No
 
 def _summaries(keys: list[tuple[int, ...]], piece: Piece) -> list[pd.DataFrame | None]:
     common = {"part": piece.parts, "weight": piece.weights, "positives": piece.weights * piece.y}
-    frames = (pd.DataFrame({j: piece.values[j] for j in key} | common) for key in keys)
+    # The names are text, since `groupby` can take the name 1 for the position of a level.
+    frames = (pd.DataFrame({str(j): piece.values[j] for j in key} | common) for key in keys)
     return [_summed(np.inf, [frame]) for frame in frames]
 
 
@@ -70,7 +71,7 @@ def _from_summary(
     columns: list[Column], key: tuple[int, ...], summary: pd.DataFrame
 ) -> dict[View, _OutOfPart]:
     unused = np.broadcast_to(np.nan, len(summary))
-    cells = [summary[j].to_numpy() if j in key else unused for j in range(len(columns))]
+    cells = [summary[str(j)].to_numpy() if j in key else unused for j in range(len(columns))]
     table, parts = Table(columns, cells, lean=True), summary["part"].to_numpy(copy=True)
     weights = summary["weight"].to_numpy(copy=True)
     training = Training(table, summary["positives"].to_numpy() / weights, weights, parts)
