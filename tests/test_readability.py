@@ -128,4 +128,4 @@ def test_a_column_with_no_effect_of_its_own_can_still_make_segments(tmp_path):
         X.to_sql("t", database)
         assert np.allclose(pd.read_sql(ranker.to_sql("t", reasons=2), database).score, scores)
     write_report(ranker, X[:500], y[:500], tmp_path / "report.html")
-    assert "north" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "region in (" in (tmp_path / "report.html").read_text(encoding="utf-8")
