@@ -21,7 +21,7 @@ from .._runtime import n_threads, using_threads
 from .columns import collecting_warnings, warn_of_data
 
 # %% ../../nbs/internals/data/pieces.ipynb #b7502dfb
-_FAN_IN = 8
+_FAN_IN = 4  # a worker holds this many results at once, and cannot spill them
 _MOST_NOTES = 10
 
 

@@ -33,14 +33,23 @@ from ..model.scorecard import Scorecard, Tree, without_unused
 from ..model.views import View, row_keys
 
 # %% ../../../nbs/ranker/fit/22_rows_elsewhere.ipynb #12543f0c
+_ROWS_AT_ONCE = 500_000  # grouping takes a worker several times the memory of the rows
+
+
 def _summed(most: float, frames: list[pd.DataFrame | None]) -> pd.DataFrame | None:
     """`weight` and `positives`, for each value of the other columns. None if there are too many."""
-    if any(frame is None for frame in frames):
-        return None
-    rows = pd.concat(frames)
-    by = [name for name in rows if name not in ("weight", "positives")]
-    sums = rows.groupby(by, sort=False, dropna=False, as_index=False).sum()
-    return sums if len(sums) <= most else None
+    held: list[pd.DataFrame] = []
+    for k, frame in enumerate(frames, 1):
+        if frame is None:
+            return None
+        held.append(frame)
+        if k == len(frames) or (len(held) > 1 and sum(map(len, held)) > _ROWS_AT_ONCE):
+            by = [name for name in frame if name not in ("weight", "positives")]
+            held = [pd.concat(held, ignore_index=True)]
+            held = [held[0].groupby(by, sort=False, dropna=False, as_index=False).sum()]
+            if len(held[0]) > most:
+                return None
+    return held[0]
 
 
 def _summaries(keys: list[tuple[int, ...]], piece: Piece) -> list[pd.DataFrame | None]:
