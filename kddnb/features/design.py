@@ -83,7 +83,7 @@ def learn_terms(table: Table, weights: Array, max_levels: int = 20) -> list[Term
             fill = mean_or_mode(column, values, weights)
             gaps = np.isnan(values)
             filled = np.where(gaps, fill, values)
-            filled.partition(len(filled) // 2)
+            filled.sort()  # faster than `partition` where most values are equal
             terms.append(Term(j, "value", fill, float(filled[len(filled) // 2])))
             has_gaps = gaps.any()
         if has_gaps:

@@ -142,7 +142,8 @@ def _scores(formula: Array, design: Design, n_rows: int) -> Array:
 
 def _log_loss(p: Array, y: Array, weights: Array) -> float:
     own = np.abs(p[0] - (y == 0)) if len(p) == 1 else p[y, np.arange(len(y))]
-    return -float(np.einsum("i,i", weights, np.log(np.maximum(own, 1e-12))))
+    own[own < 1e-12] = 1e-12
+    return -float(np.einsum("i,i", weights, np.log(own, out=own)))
 
 
 def _term_ranges(costs: Array, n_threads: int) -> list[tuple[int, int]]:

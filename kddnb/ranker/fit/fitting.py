@@ -193,6 +193,7 @@ class _Curves(NamedTuple):
     centre: float  # the log-odds that the effects are added to
     scores: Array  # of the rows in `_Held`
     boosted: list[float]  # the strengths before any simplifying
+    masses: list[Array]  # per effect, the weight of the rows in each cell
 
 
 def _fit_curves(
@@ -214,7 +215,7 @@ def _fit_curves(
     part_gaps_from_codes(views, tables, masses)
     fitted = [replace(effect, table=table.mean(axis=0)) for effect, table in zip(effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(fitted, masses)]
-    return _Curves(fitted, tables, strengths, level, fit.held_out[held.places], strengths)
+    return _Curves(fitted, tables, strengths, level, fit.held_out[held.places], strengths, masses)
 
 
 def _simplified(
@@ -233,12 +234,13 @@ def _simplified(
     tables = [np.zeros((len(simple.levels), *effect.shape)) for effect in curves.effects]
     for e, table in zip(fitted, simple.tables):
         tables[e] = table
-    masses = _masses(curves.effects, codes, training.weights)
+    masses = curves.masses
     level = curves.centre + (simple.levels + centre(tables, masses))[-1]
     part_gaps_from_codes(views, tables, masses)
     effects = [replace(effect, table=table[-1]) for effect, table in zip(curves.effects, tables)]
     strengths = [_strength(effect.table, mass) for effect, mass in zip(effects, masses)]
-    return _Curves(effects, tables, strengths, level, simple.scores - held.offset, curves.boosted)
+    scores = simple.scores - held.offset
+    return _Curves(effects, tables, strengths, level, scores, curves.boosted, masses)
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #e397f12e
 def _contributions(
