@@ -1,5 +1,6 @@
 """`kddnb fit`: what it prints, what each flag does to the model, and what it refuses."""
 
+import shutil
 from contextlib import chdir
 from pathlib import Path
 
@@ -152,7 +153,7 @@ REFUSALS = {
 
 @pytest.mark.parametrize("arguments", REFUSALS)
 def test_bad_input_is_named_and_changes_no_file(arguments):
-    Path("m.json").write_text("last month's model")
+    shutil.copy(Path(__file__).parent / "released" / "format-1.json", "m.json")
     Path("empty.csv").touch()
     Path("short.labels").write_text("1\n0\n")
     MAY[:0].to_csv("header.csv", index=False)
