@@ -5,7 +5,7 @@ from contextlib import chdir
 import pytest
 from commands import figure, read_scores, refusal, run
 
-from kddnb import read_table
+from kddnb import Ranker, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
@@ -53,3 +53,10 @@ def test_adults_test_file_is_scored_but_its_labels_are_not_guessed(real_data):
     run(f"score m.json {test} --keep c15 --top 10% --out scores.csv")
     assert len(best := read_scores()) == 1_629 and (best.c15 == ">50K.").mean() > 0.9
     assert "'>50K.'" in refusal(f"evaluate {test} --model m.json")
+
+
+def test_adults_census_weight_is_no_code_and_its_query_is_short(real_data):
+    table = read_table(real_data / "adult/adult.data")
+    ranker = Ranker(drop="c15").fit(table, table["c15"])
+    assert "c3 as a code" not in ranker.formulas().index
+    assert len(ranker.to_sql("t", dialect="postgres").encode()) < 100_000

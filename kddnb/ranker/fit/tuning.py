@@ -96,7 +96,7 @@ class Tuning(NamedTuple):
     max_codes: int = 20
     quantity_bins: int = 16  # a readable code's values say more than these ranges,
     code_lead: float = 4.0  # by this factor,
-    code_keys: float = 20.0  # and have a z² of 1 for this many of them
+    code_keys: float = 10.0  # and have a z² of 1 for this many of them
 
     # Ratios and differences
     ratio_rows: int = 5_000  # of each class, for the search
