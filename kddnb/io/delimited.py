@@ -103,12 +103,13 @@ def open_text(path: Path, encoding: str, newline: str | None = None) -> Iterator
 
 def check_decoded(text: str, path: Path, first_line: int) -> None:
     """Refuse text from `open_text` that holds a NUL, or bytes that could not be decoded."""
-    if "\0" in text or len(text.encode(errors="ignore").decode()) < len(text):
-        above = re.split("[\0\ud800-\udfff]", text, maxsplit=1)[0]
+    # U+0A00 is no character. It is a UTF-16 line end, read one byte out of step.
+    if "\0" in text or "\u0a00" in text or len(text.encode(errors="ignore").decode()) < len(text):
+        above = re.split("[\0\u0a00\ud800-\udfff]", text, maxsplit=1)[0]
         line = first_line + len(re.findall(r"\r\n?|\n", above))
         if text[len(above)] == "\0":
             raise ValueError(f"{path}, line {line}: a NUL byte. It is damaged, or {_NOT_TEXT}")
-        raise ValueError(f"{path}, line {line}: cannot decode it. Name the `encoding=`.")
+        raise ValueError(f"{path}, line {line}: cannot decode it. Mend it, or pass `encoding=`.")
 
 
 def read_lines(path: Path, encoding: str) -> Iterator[str]:
