@@ -387,11 +387,14 @@ def test_python_is_told_of_its_own_options(read, options):
         read(text(), **options)
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_utf_16_that_slips_by_a_byte_loses_no_rows(tmp_path, end):
-    lines = ["id\titem", *(f"{i}\tthing" for i in range(9))]
-    whole = "".join(line + end for line in lines).encode("utf-16")
-    first, last = (whole.index(f"{i}\tth".encode("utf-16-le")) + 6 for i in (2, 6))
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "end, item", [("\n", "thing"), ("\r\n", "thing"), ("\r\n", "вещь"), ("\r\n", "品物")]
+)
+def test_utf_16_that_slips_by_a_byte_loses_no_rows(tmp_path, codec, end, item):
+    lines = ["\ufeffid\titem", *(f"{i}\t{item}" for i in range(9))]
+    whole = "".join(line + end for line in lines).encode(codec)
+    first, last = (whole.index(f"{i}\t".encode(codec)) + 6 for i in (2, 6))
     path = tmp_path / "slipped.txt"
     path.write_bytes(whole[:first] + b"x" + whole[first:last] + whole[last + 1 :])
     with pytest.raises(ValueError, match="line 4: cannot decode it"):
