@@ -9,11 +9,30 @@ __all__ = ['replacing']
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 # %% ../nbs/internals/package/safe_writing.ipynb #1654853c
+def _lock(file: IO[bytes]) -> None:
+    """Claim an open draft. Windows needs no lock: it will not delete a file that is open."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+
+
+def _clear_drafts(folder: Path) -> None:
+    """Delete the drafts that no living process has claimed."""
+    for draft in folder.glob(f".kddnb-{'[0-9a-f]' * 8}.*"):
+        with suppress(OSError):
+            with draft.open("rb+") as file:
+                _lock(file)
+            draft.unlink()
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path, with the same ending, that becomes `path` if the block succeeds."""
@@ -25,10 +44,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
-    draft = target.with_name(f".{secrets.token_hex(4)}.{target.name[-50:]}")  # at most 255 bytes
+    _clear_drafts(target.parent)
+    draft = target.with_name(f".kddnb-{secrets.token_hex(4)}.{target.name[-50:]}")  # < 255 bytes
     try:
-        yield draft
-        with draft.open("rb+") as file:
+        with draft.open("xb") as file:
+            with suppress(OSError):  # some network disks have no locks, and are never cleared
+                _lock(file)
+            yield draft
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)

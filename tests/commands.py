@@ -26,6 +26,9 @@ def customers(n_rows=300, seed=0):
     return table.assign(bill=table.bill.mask(rng.random(n_rows) < 0.1), churn=churn)
 
 
+OLD_SCORES = "id,score,rank,decile\n000001,0.5,1,1\n"
+
+
 def _invoke(line):
     return CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
 

@@ -19,8 +19,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from kddnb import DataWarning
-
 Y = [0, 0, 1, 1] * 10
 
 
@@ -174,12 +172,10 @@ def a_failed_refit_leaves_the_old_model(model):
         assert pickle.dumps(model) == before
 
 
-def misaligned_labels_go_by_position_with_a_warning(model):
+def misaligned_labels_are_refused(model):
     X, y = mixed_table()
-    X = X.sort_values("a")
-    with pytest.warns(DataWarning, match="X and y have the same index labels"):
-        found = output(clone(model).fit(X, y), X)
-    assert found.equals(output(clone(model).fit(X, y.to_numpy()), X))
+    with pytest.raises(ValueError, match=r"X and y have the same index labels.*y.loc\[X.index\]"):
+        clone(model).fit(X.sort_values("a"), y)
 
 
 def a_constant_column_gives_the_base_rate(model):
@@ -229,5 +225,5 @@ CALIBRATED = [a_constant_column_gives_the_base_rate, a_split_survives_without_ch
 FITTING = [
     shuffled_rows_give_the_same_model,
     a_failed_refit_leaves_the_old_model,
-    misaligned_labels_go_by_position_with_a_warning,
+    misaligned_labels_are_refused,
 ]

@@ -96,8 +96,8 @@ def handmade_model():
     card = Scorecard(
         views, effects, segments, rng.uniform(0.5, 2, (3, len(effects))), np.ones((3, 2))
     )
-    model = Ranker().fit(X, X.index % 2).model_
+    model = replace(Ranker().fit(X, X.index % 2).model_, columns=Table.learn(X).columns)
     profile = learn_profile(
         Sample(Table.read(X, model.columns), X.index % 2, 2, np.ones(size)), card, list(range(6))
     )
-    return Ranker.from_model(replace(model, cards=[card], profile=profile)), X
+    return Ranker.from_model(replace(model, cards=[card], profile=profile, shifts=None)), X

@@ -9,7 +9,6 @@ from made_up_tables import with_surprises
 from kddnb import Ranker, load, make_customers, save
 from kddnb.ranker.fit.fitting import PRESETS
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 TRAIN = make_customers(1_500)
 COLUMNS = ["tenure", "contract", "town", "complaints"]
 NEW = with_surprises(make_customers(150, 1).data)

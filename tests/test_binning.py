@@ -7,7 +7,6 @@ import pytest
 from kddnb import BoostedStumpsClassifier, Ranker
 from kddnb.features.binning import MAX_BINS, bin_edges
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 AMOUNTS = np.random.default_rng(0).gamma(2, 25, 200_000)
 
 

@@ -14,7 +14,6 @@ from kddnb import Ranker, load, make_customers, save
 from kddnb.papers._benchmark import judge, load_problem
 from kddnb.ranker.fit import card as fitting
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=12)
 LEVELS = ["a", "b, c", "missing", "anything else", "d or e", 'say "f"', *"ghijklmnop"]
 SPECIAL = {"count": [-1, 7, 999]}

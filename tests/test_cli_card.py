@@ -14,8 +14,6 @@ from made_up_tables import every_view
 
 from kddnb import Ranker, load, save
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -40,7 +38,7 @@ def test_a_card_replaces_a_card_and_no_other_table():
     run("export m.json --card --out card.csv --base 500 --odds 20 --double 40")
     card = pd.read_csv("card.csv", keep_default_na=False)
     pd.testing.assert_frame_equal(card, load("m.json").points(500, 20, 40))
-    assert "other data" in refusal("export m.json --card --out t.csv")
+    assert "other than a kddnb card" in refusal("export m.json --card --out t.csv")
 
 
 def test_evaluate_knows_the_card():

@@ -47,7 +47,7 @@ def test_drift_is_judged_on_the_whole_file_and_told_once():
 def test_a_warning_is_told_once_however_many_copies_are_fitted(command):
     JUNE.assign(id="c" + JUNE.id, refund=JUNE.churn == "Yes").to_csv("june.csv", index=False)
     notes = run(f"{command} june.csv --target churn").stderr
-    assert notes.count("'id' looks like an id") == notes.count("'refund' alone nearly gives") == 1
+    assert notes.count("like an id: 'id'") == notes.count("target again: 'refund'") == 1
 
 
 def test_the_report_has_the_printed_figure_the_notes_and_the_profit(fitted):
@@ -56,7 +56,7 @@ def test_the_report_has_the_printed_figure_the_notes_and_the_profit(fitted):
     assert "neither header nor data" in page and "profit" in page.lower()
     assert "kddnb score m.json TABLE --top" in page and "rows with churn = Yes" in page
     assert "Counts are of the 300 training rows" in page and "(all others)" in page
-    assert "PSI" in page and "last in the table" in page
+    assert "PSI" in page and "the earlier training rows and the latest" in page
 
 
 def test_with_a_time_the_psi_is_of_the_latest_rows():

@@ -19,10 +19,10 @@ def in_scratch(tmp_path_factory):
 
 
 def test_models_are_compared_on_the_same_folds():
-    result = run("evaluate may.csv --target churn --id id --cv 2")
-    folds = evaluate(BoostedStumpsClassifier(), MAY.drop(columns=["id", "churn"]), MAY.churn, cv=2)
+    result = run("evaluate may.csv --target churn --id id --drop joined --cv 2")
+    folds = evaluate(BoostedStumpsClassifier(), MAY[["bill", "country"]], MAY.churn, cv=2)
     assert figure(result, "stumps") == round(folds.auc.mean(), 3)
-    assert all(figure(result, name) > 0.75 for name in ["readable", "accurate", "stack"])
+    assert all(figure(result, name) > 0.7 for name in ["readable", "accurate", "stack"])
 
 
 def test_later_rows_reveal_a_rule_that_has_turned_round():

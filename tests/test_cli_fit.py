@@ -43,7 +43,8 @@ def test_it_prints_types_class_and_figures_and_saves_pythons_model(clean_scores)
     result = run(f"{FIT} --target churn")
     for line in ["number (1): bill", "date (1): joined", "category (1): country", "class: Yes"]:
         assert line in result.stdout
-    assert 0.8 < figure(result, "Held-out AUC:") < 0.95 and figure(result, "lift at 20%:") > 2
+    assert 0.8 < figure(result, "Held-out AUC:") < 0.95 and "later rows, by joined" in result.stdout
+    assert 0.8 < figure(result, "shuffled rows in 5 folds: AUC") < 0.95
     assert saved_scores().equals(clean_scores)
 
 
@@ -168,8 +169,9 @@ def test_bad_input_is_named_and_changes_no_file(arguments):
 def test_levels_that_were_probably_not_meant_are_named(unjudged):
     income = [f"refused {row}" if row % 5 == 0 else 1.5 * row for row in MAY.index]
     MAY.assign(country=["us", *MAY.country[1:]], income=income).to_csv("may.csv", index=False)
-    notes = run(f"{FIT} --target churn").stderr
-    assert "'country' has both 'US' and 'us'" in notes and "'income' has 240 different" in notes
+    result = run(f"{FIT} --target churn")
+    assert "'country' has both 'US' and 'us'" in result.stderr
+    assert "number (2): bill, income" in result.stdout and "'income' holds numbers" in result.stderr
 
 
 def test_names_may_be_typed_in_any_case_and_the_model_keeps_the_files(clean_scores, unjudged):

@@ -22,7 +22,7 @@ from kddnb import (
     value_caught,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:.* from training")
+pytestmark = pytest.mark.filterwarnings("ignore::kddnb.DriftWarning")
 
 LOG = make_payments(3_000, random_state=1).assign(
     fraud=lambda log: log.fraud.map({0: "no", 1: "yes"})

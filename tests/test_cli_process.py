@@ -9,7 +9,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
-from commands import customers, read_scores, run
+from commands import OLD_SCORES, customers, read_scores, run
 
 import kddnb
 
@@ -81,21 +81,21 @@ writing._write_csv = lambda frames, *rest: (write([next(frames)], *rest), signal
     ("name", "status"), [("SIGINT", 1), ("SIGHUP", 129), ("SIGTERM", 143), ("SIGKILL", -9)]
 )
 def test_a_signal_in_mid_write_leaves_the_old_file_whole(name, status, tmp_path):
-    (out := tmp_path / "scores.csv").write_text("last month's scores")
+    (out := tmp_path / "scores.csv").write_text(OLD_SCORES)
     first = STOP_AFTER_WRITING.format(int(getattr(signal, name)))
     result = process(f"{SCORE} --out {out}", first, TMPDIR=tmp_path)
     assert result.returncode == status and "Traceback" not in result.stderr
-    assert out.read_text() == "last month's scores"
-    assert name == "SIGKILL" or list(tmp_path.iterdir()) == [out]
+    assert out.read_text() == OLD_SCORES
+    assert len(list(tmp_path.iterdir())) == 1 + (name == "SIGKILL")  # its draft
 
 
 @posix_only
 def test_a_full_temporary_folder_is_named(tmp_path):
-    (out := tmp_path / "scores.csv").write_text("last month's scores")
+    (out := tmp_path / "scores.csv").write_text(OLD_SCORES)
     first = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     result = process(f"{SCORE} --out {out}", first, TMPDIR=tmp_path, PYTHONDONTWRITEBYTECODE="1")
     assert result.returncode == 1 and f"Error: No room in {tmp_path}" in result.stderr
-    assert out.read_text() == "last month's scores" and list(tmp_path.iterdir()) == [out]
+    assert out.read_text() == OLD_SCORES and list(tmp_path.iterdir()) == [out]
 
 
 def test_a_command_takes_the_short_help_flag():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from commands import customers, read_scores, refusal, run
+from commands import OLD_SCORES, customers, read_scores, refusal, run
 
 from kddnb import Ranker, load, make_customers, save
 from kddnb.io import delimited
@@ -137,7 +137,7 @@ REFUSALS = {
 
 @pytest.mark.parametrize("arguments", REFUSALS)
 def test_bad_input_is_named_and_changes_no_file(arguments, small_blocks):
-    Path("scores.csv").write_text("last month's scores")
+    Path("scores.csv").write_text(OLD_SCORES)
     JUNE.drop(columns="bill").to_csv("no_bill.csv", index=False)
     JUNE[:0].to_csv("header.csv", index=False)
     Path("ragged.csv").write_text(Path("june.csv").read_text() + "1,2\n")
@@ -153,10 +153,11 @@ def test_a_full_disk_leaves_the_old_file_whole(out, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    Path(out).write_text("last month's scores")
+    run(f"score m.json june.csv --top 5 --out {out}")
+    before = Path(out).read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     assert f"Cannot write {out}: No space left" in refusal(f"score m.json june.csv --out {out}")
-    assert Path(out).read_text() == "last month's scores" and len(os.listdir()) == 3
+    assert Path(out).read_bytes() == before and len(os.listdir()) == 3
 
 
 def test_a_dash_writes_to_standard_output():
@@ -167,7 +168,7 @@ def test_a_dash_writes_to_standard_output():
 def test_a_note_is_given_once_however_many_blocks_earn_it(small_blocks):
     bill, country = JUNE.bill.astype(object), JUNE.country.copy()
     bill[[5, 100, 190]] = ["refused", "tbc", "later"]
-    country[[5, 100, 190]] = ["us", "Us", "NONE"]
+    country[[5, 100, 190]] = ["us.", "Us.", "NONE."]
     JUNE.assign(bill=bill, country=country).to_csv("june.csv", index=False)
     notes = run(SCORE).stderr
     assert notes.count("'bill' holds numbers, but has text") == 1

@@ -150,7 +150,6 @@ def test_a_month_is_its_first_day_and_a_far_date_is_itself():
     assert made.x[0] == pd.Timestamp("9999-12-31") and made.x[1] is pd.NaT
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_durations_and_arrow_dates_give_the_model_of_their_numbers():
     days = np.random.default_rng(0).integers(0, 900, (400, 2))
     y = days.sum(axis=1) > 1_000

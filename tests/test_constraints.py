@@ -7,7 +7,6 @@ from commands import run
 
 from kddnb import Ranker, load, save
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 PRESETS = ["readable", "accurate", "card"]
 SIGNS = {"a": 1, "b": -1, "day": 1, "count": -1}
 

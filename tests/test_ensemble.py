@@ -135,3 +135,11 @@ def test_bad_settings_are_named(settings, message):
     with pytest.raises(ValueError, match=message):
         ensemble = AUCEnsembleClassifier(**{"estimators": [TREE]} | settings)
         ensemble.fit(pd.DataFrame({"x": range(8)}), [0, 1] * 4)
+
+
+def test_a_list_of_vectors_is_a_list_of_members():
+    members = [np.array([0.1, 0.2, 0.9]), pd.Series([0.3, 0.4, 0.7])]
+    assert combine(members) == pytest.approx([0.2, 0.3, 0.8])
+    assert np.array_equal(rank_votes(members), rank_votes(np.column_stack(members)))
+    with pytest.raises(ValueError, match="may hold members or rows"):
+        combine([[0.1, 0.2, 0.9], [0.3, 0.4, 0.7]])

@@ -22,8 +22,6 @@ from kddnb import (
     save,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 @pytest.fixture(autouse=True)
 def close_figures():

@@ -1,6 +1,7 @@
 """What every public estimator does with the arguments of a fit, and with one that fails."""
 
 import warnings
+from contextlib import nullcontext
 
 import contracts
 import numpy as np
@@ -19,7 +20,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import kddnb
-from kddnb import BoostedStumpsClassifier, DataWarning, Ranker, auc, auc_scorer, lift_scorer
+from kddnb import (
+    BoostedStumpsClassifier,
+    DataWarning,
+    Ranker,
+    SampleWarning,
+    auc,
+    auc_scorer,
+    lift_scorer,
+)
 from kddnb.data.target import positive_class, sampling_weights
 
 STUMPS = BoostedStumpsClassifier(5)
@@ -85,9 +94,8 @@ def test_a_first_fit_that_fails_leaves_no_model():
 @pytest.mark.parametrize("argument", ["sample_weight", "groups"])
 def test_misaligned_weights_and_groups_are_named(argument):
     X, y = mixed_table()
-    with pytest.warns(DataWarning, match=f"X and {argument} have") as caught:
+    with pytest.raises(ValueError, match=f"X and {argument} have"):
         clone(STUMPS).fit(X, y, **{argument: (y + 1).sort_values()})
-    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_an_index_that_is_equal_or_unrelated_is_no_sign(no_warnings):
@@ -96,14 +104,15 @@ def test_an_index_that_is_equal_or_unrelated_is_no_sign(no_warnings):
     model = clone(STUMPS).fit(shuffled, y[shuffled.index])
     again = clone(STUMPS).fit(shuffled.reset_index(drop=True), y[shuffled.index])
     assert output(model, X).equals(output(again, X))
-    with pytest.warns(DataWarning, match="paired by position"):
+    with pytest.raises(ValueError, match="in different orders"):
         auc_scorer()(model, X.sort_values("a"), y)
 
 
 @pytest.mark.parametrize("model", CLASSIFIERS, ids=name)
 def test_weights_that_claim_too_much_are_warned_of_or_refused(model):
     X, y = mixed_table()
-    with pytest.warns(DataWarning, match="Weights count as rows, so these 200 rows"):
+    told = pytest.warns(SampleWarning, match="Weights count as rows, so these 200 rows")
+    with nullcontext() if isinstance(model, Ranker) else told:  # it scales them by itself
         heavy = clone(model).fit(X, y, np.full(200, 4e12))
     assert auc(y, contracts.scores(heavy, X)) > 0.7
     for absurd in (1e150, 1e308):
@@ -122,11 +131,10 @@ def test_sampling_weights_restore_the_odds_and_claim_no_evidence(no_warnings):
     y = rng.logistic(size=len(X)) < X[:, 0] - 3.5
     kept = y | (rng.random(len(X)) < 1 / 20)
     weights = np.where(y[kept], 1, 20)
-    with pytest.warns(DataWarning, match="sampling_weights"):
-        counted = Ranker().fit(X[kept], y[kept], weights)
+    counted = Ranker().fit(X[kept], y[kept], weights)
     sampled = Ranker().fit(X[kept], y[kept], sampling_weights(weights))
     assert contracts.scores(sampled, X[:150]).mean() == pytest.approx(y.mean(), rel=0.25)
-    assert len(sampled.formula()) < len(counted.formula())
+    assert sampled.rank(X).score.to_numpy() == pytest.approx(counted.rank(X).score)
     assert sampling_weights([1e308, 1e308, 0]).tolist() == [1, 1, 0]
 
 
@@ -151,19 +159,27 @@ def test_a_handful_of_positives_is_warned_of(model, n_positives):
         ("Attrited Customer", "Existing Customer"),
     ],
 )
-def test_the_rarer_class_is_positive_with_a_warning_if_the_words_disagree(
-    common, rare, no_warnings
-):
-    with pytest.warns(DataWarning, match=f"If '{common}' is the one to find"):
-        assert positive_class([common, common, rare]) == rare
-    assert positive_class([common, common, rare], common) == common
-    assert positive_class([common, rare, rare]) == common
+def test_the_label_that_names_the_event_is_positive_whatever_its_share(common, rare, no_warnings):
+    assert positive_class([common, common, rare]) == positive_class([common, rare, rare]) == common
+    assert positive_class([common, common, rare], rare) == rare
 
 
-def test_ranker_warns_when_it_puts_good_before_bad():
-    X, y = mixed_table()
-    with pytest.warns(DataWarning, match="'good' is taken as positive"):
-        assert Ranker().fit(X, np.where(y, "good", "bad")).pos_label_ == "good"
+@pytest.mark.parametrize(
+    ("name", "labels", "positive"),
+    [
+        ("status", ["churned", "churned", "retained"], "churned"),
+        ("status", ["churned", "churned", "retained", "retained", "paused"], "churned"),
+        ("is_renewed", ["renewed", "renewed", "other"], "renewed"),
+        ("subscribe", ["Subscribed", "Subscribed", "declined"], "Subscribed"),
+        ("colour", ["red", "red", "blue"], "blue"),
+    ],
+)
+def test_ranker_and_the_metrics_agree_on_it(name, labels, positive):
+    y = pd.Series(labels * 40, name=name)
+    X = pd.DataFrame({"x": np.random.default_rng(0).normal(y == positive)})
+    ranker = Ranker().fit(X, y)
+    assert ranker.pos_label_ == positive and auc_scorer()(ranker, X, y) > 0.6
+    assert y.nunique() > 2 or auc(y, X.x) > 0.6
 
 
 @pytest.mark.parametrize(
@@ -177,7 +193,6 @@ def test_ranker_warns_when_it_puts_good_before_bad():
     ],
     ids=["pipeline", "search", "calibrated", "rebalanced", "ensemble"],
 )
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_a_scorer_finds_the_positive_class_of_a_wrapped_model(wrap):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": np.repeat([0.0, 1.0], 150)})
@@ -212,7 +227,6 @@ def test_a_scorer_routes_weights_as_scikit_learns_does(routed, request_):
     assert search.best_score_ == pytest.approx(both["test_theirs"].mean())
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_groups_and_weights_are_routed_to_ranker(routed):
     X, y, weights, groups = routed
     model = Ranker(cv=2).set_fit_request(sample_weight=True)

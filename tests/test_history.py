@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from kddnb import DataWarning, add_history, make_payments, make_purchases, snapshots
+from kddnb import HistoryWarning, add_history, make_payments, make_purchases, snapshots
 
 START, DAY = pd.Timestamp("2024-03-25"), pd.Timedelta("1D")
 LOG = make_payments(600)
@@ -147,11 +147,10 @@ def test_a_log_with_one_class_so_far(label, named, rate):
 
 
 def test_a_label_is_never_taken_for_an_amount():
-    log = LOG.rename(columns={"amount": "minutes"})
-    new = add_history(log, "at", "card").columns.difference(log.columns)
-    assert new.str.contains("minutes").any() and not new.str.contains("fraud|payment").any()
-    with pytest.warns(DataWarning, match="only .'minutes', 'a', 'b'. are summed"):
-        add_history(log.assign(a=2, b=3, c=4), "at", "card")
+    new = add_history(LOG, "at", "card").columns.difference(LOG.columns)
+    assert new.str.contains("amount").any() and not new.str.contains("fraud|payment").any()
+    with pytest.warns(HistoryWarning, match="only .'amount', 'price', 'cost'. are summed"):
+        add_history(LOG.assign(price=2, cost=3, total=4), "at", "card")
 
 
 @pytest.mark.parametrize(
@@ -177,7 +176,9 @@ PURCHASES = make_purchases(150)
 
 
 def test_snapshots_hold_the_past_and_are_labelled_by_the_future():
-    table = snapshots(PURCHASES.sample(frac=1, random_state=0), "date", "customer", "60D")
+    table = snapshots(
+        PURCHASES.sample(frac=1, random_state=0), "date", "customer", "60D", active="all"
+    )
     for cut, rows in table.set_index("customer").groupby("date"):
         past = PURCHASES[PURCHASES.date < cut].groupby("customer")
         assert rows["customer's all-time count"].to_dict() == past.size().to_dict()

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kddnb import DataWarning, auc, lift_at, lift_table, search_weights
+from kddnb import auc, lift_at, lift_table, search_weights
 
 Y = pd.Series([1, 0, 1, 0, 0, 0])
 SCORE = pd.Series([0.9, 0.7, 0.4, 0.4, 0.1, 0.5])
@@ -23,10 +23,9 @@ each = pytest.mark.parametrize("measure", [auc, lift_at, decile_lifts, best_weig
 
 
 @each
-def test_series_in_different_orders_are_paired_by_position_with_a_warning(measure):
-    with pytest.warns(DataWarning, match="same index labels in different orders"):
-        found = measure(Y, SCORE[::-1])
-    assert found == pytest.approx(measure(Y.to_numpy(), SCORE[::-1].to_numpy()))
+def test_series_in_different_orders_are_refused(measure):
+    with pytest.raises(ValueError, match="same index labels in different orders"):
+        measure(Y, SCORE[::-1])
 
 
 @each

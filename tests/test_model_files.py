@@ -16,8 +16,6 @@ from sklearn.model_selection import KFold
 from kddnb import BoostedStumpsClassifier, Ranker, load, save
 from kddnb.ranker.model.format import checksum
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 def every_kind_of_column(n_rows, seed=0):
     """A made-up table that needs dates, codes, pairs of categories, grids and trees."""

@@ -20,7 +20,6 @@ def sizes(model):
     return [leaf.class_weights.sum() for leaf in model.tree_.leaves()]
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 @pytest.mark.parametrize(("n_classes", "seed"), [(2, 51), (3, 80)])
 def test_no_iteration_raises_the_training_loss(n_classes, seed):
     wild = np.random.default_rng(seed).lognormal(sigma=2, size=(20, 3)).round(1)

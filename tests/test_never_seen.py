@@ -6,8 +6,6 @@ import pytest
 
 from kddnb import DataWarning, Ranker, write_report
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 def labels(log_odds):
     return np.random.default_rng(9).logistic(size=len(log_odds)) < log_odds

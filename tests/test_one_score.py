@@ -10,8 +10,6 @@ from commands import read_scores, run
 
 from kddnb import Ranker, save
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 WORDS = ["a", "A", "é", "NA", "it's", 'TV 32"', "a,b", "two\nlines", "North\r\nOffice", "7", "東京"]
 
 

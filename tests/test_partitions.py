@@ -14,7 +14,6 @@ from kddnb import DataWarning, Ranker, auc, load, make_customers, make_transacti
 from kddnb.ranker.fit import partitions
 from kddnb.ranker.fit.simplify import count_turns
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.DataWarning")
 MAY, JUNE = make_customers(16_000, 0), make_customers(20_000, 1)
 TABLE = MAY.data.drop(columns=["survey_1", "survey_2", "survey_3"]).assign(churn=MAY.target)
 
@@ -143,7 +142,7 @@ def test_groups_that_span_partitions_are_not_memorised():
 def test_several_classes_keep_their_shares():
     ranker = fit(by_label(TABLE[["tenure", "balance", "plan"]].assign(churn=MAY.outcome)))
     shares = MAY.outcome.value_counts(normalize=True)[ranker.classes_]
-    assert ranker.pos_label_ == "appetency"
+    assert ranker.pos_label_ == "churn"  # the target's own name
     assert np.allclose(ranker.predict_proba(JUNE.data).mean(axis=0), shares, atol=0.01)
 
 
@@ -187,7 +186,8 @@ def test_a_workers_warning_reaches_the_user():
         (lambda f: Ranker().fit(f, TABLE.churn), "y must be a Dask column"),
         (lambda f: Ranker().fit(f, None), "target y is None"),
         (lambda f: Ranker().fit(f, f.churn.repartition(npartitions=2)), "same 4 partitions"),
-        (lambda f: Ranker().fit(f, f.churn[f.tenure > 5]), "but there are .* labels"),
+        (lambda f: Ranker().fit(f, f.churn[f.tenure > 5]), "same rows in each partition"),
+        (lambda f: Ranker().fit(f.map_partitions(lambda own: own[::-1]), f.churn), "Align them"),
         (lambda f: Ranker().fit(f, f.age), "target is missing"),
         (lambda f: Ranker().fit(f, f.bill), "'bill' is continuous"),
         (lambda f: Ranker().fit(f, f.churn * 0), "one class only"),

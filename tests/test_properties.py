@@ -18,7 +18,6 @@ from kddnb import (
 from kddnb.features.binning import bin_edges, to_bins
 from kddnb.features.histograms import histogram, lay_out
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=30)
 cells = st.floats(allow_infinity=False)
 columns = arrays(float, st.integers(1, 300), elements=cells)

@@ -11,7 +11,6 @@ from kddnb import Ranker, auc, make_customers, make_transactions
 from kddnb.papers._benchmark import judge, load_problem
 
 PRESETS = ["readable", "accurate", "card"]
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,6 @@ from kddnb.features.binning import round_edges, to_bins
 from kddnb.ranker.fit.simplify import count_turns
 from kddnb.ranker.model.scorecard import coarsened
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 def labels(log_odds, seed=1):
     return (np.random.default_rng(seed).logistic(size=len(log_odds)) < log_odds).astype(int)

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from kddnb import read_table
-from kddnb.data.columns import DataWarning
+from kddnb.data.warnings import DataWarning
 
 CLEAN = pd.DataFrame(
     {
@@ -32,7 +32,6 @@ def assert_clean(table):
     pd.testing.assert_frame_equal(table, CLEAN, check_dtype=False, check_exact=True)
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_a_sheet_is_found_by_its_target_name_or_number(tmp_path):
     path = tmp_path / "may.xlsx"
     with pd.ExcelWriter(path) as book:
@@ -144,7 +143,6 @@ def rewrite(path, *changes):
 BILLS = [["town", "bill", "churn"], *[[f"T{n % 3}", 1.5 * n, n % 2] for n in range(30)]]
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 @pytest.mark.parametrize("options", [{}, {"target": "churn"}, {"text": ["town", "churn"]}])
 @pytest.mark.parametrize("top", [[], [["column", "meaning", "gaps"]]])
 def test_a_glossary_is_not_taken_for_the_table(tmp_path, top, options):
@@ -153,7 +151,6 @@ def test_a_glossary_is_not_taken_for_the_table(tmp_path, top, options):
     assert list(table) == BILLS[0] and len(table) == 30
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_a_cover_that_mentions_the_target_is_not_taken_for_the_table(tmp_path):
     cover = [["Month", "May"], ["Target", "churn"], ["By", "Sales"]]
     assert len(read_table(workbook(tmp_path, Cover=cover, May=BILLS), target="churn")) == 30
@@ -179,7 +176,6 @@ def test_formulas_that_were_calculated_give_their_values(tmp_path):
     assert read_table(path).twice.fillna(-1).tolist() == [0, 4, -1]
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_a_merged_value_is_in_each_of_its_cells(tmp_path):
     rows = [["Bills in May"], *BILLS, ["Total", None, 15]]
     table = read_table(workbook(tmp_path, ["A1:C1", "A4:A23", "B30:C31", "A33:B33"], May=rows))

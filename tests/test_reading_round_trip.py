@@ -11,8 +11,6 @@ from kddnb.data.columns import Column
 from kddnb.io import delimited
 from kddnb.io.reading import read_chunks
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 BITS = [
     "a",
     "Zü",

@@ -10,11 +10,10 @@ import pandas as pd
 import pytest
 
 from kddnb import read_table
-from kddnb.data.columns import Column, DataWarning
+from kddnb.data.columns import Column
 from kddnb.data.tables import MAX_COLUMNS
+from kddnb.data.warnings import DataWarning
 from kddnb.io import delimited, reading
-
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 ROWS = np.arange(40)
 CLEAN = pd.DataFrame(

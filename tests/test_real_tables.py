@@ -7,8 +7,6 @@ from commands import figure, read_scores, refusal, run
 
 from kddnb import Ranker, read_table
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 TAIWAN = "taiwan/default of credit card clients"
 TABLES = {  # rows, columns, columns of numbers, and the last column
     "telco/Telco-Customer-Churn.csv": (7_043, 21, 4, "Churn"),

@@ -20,11 +20,9 @@ from made_up_tables import handmade_model, with_surprises
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
 
-from kddnb import DataWarning, Ranker, load, make_customers
+from kddnb import Ranker, load, make_customers
 from kddnb.data.columns import Column
 from kddnb.ranker.fit.fitting import PRESETS
-
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.json"))
 TRAIN = make_customers(2_000)
@@ -32,10 +30,11 @@ NEW = with_surprises(make_customers(150, 1).data)
 
 
 def as_records(X):
-    """Through JSON, and without the keys of every other row's gaps."""
+    """Through JSON, and in every other row without the key of an empty `usage`."""
     rows = X.astype(object).where(X.notna(), None).to_dict("records")
     return [
-        {name: cell for name, cell in row.items() if i % 2 or cell is not None} | {"extra": [1]}
+        {name: cell for name, cell in row.items() if i % 2 or cell is not None or name != "usage"}
+        | {"extra": [1]}
         for i, row in enumerate(json.loads(json.dumps(rows, default=str)))
     ]
 
@@ -105,12 +104,28 @@ def test_a_cell_gets_the_value_the_warning_or_the_error_of_a_batch(column):
         assert outcome(lambda: column.read_one(cell)) == outcome(lambda: column.read(cells)[0])  # noqa: B023
 
 
-def test_what_is_no_record_is_refused_or_questioned(ranker):
+@pytest.mark.parametrize("method", [Ranker.score_one, Ranker.reasons_one])
+def test_an_absent_or_misspelt_key_is_refused(ranker, method):
+    record = TRAIN.data.iloc[0].to_dict()
+
+    def without(name):
+        return {key: cell for key, cell in record.items() if key != name}
+
+    assert method(ranker, without("usage")) == method(ranker, record | {"usage": None})
+    for wrong, words in [
+        (without("contract"), "'contract', which was never missing"),
+        (without("contract") | {"Contract": "monthly"}, "but has 'Contract'"),
+        (without("usage") | {"USAGE ": 3}, "but has 'USAGE '"),
+        ({"customer": record}, "lacks the model's column"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            method(ranker, wrong)
+
+
+def test_what_is_no_record_is_refused(ranker):
     for wrong in ([{"tenure": 2}], NEW.head(1), '{"tenure": 2}', None):
         with pytest.raises(TypeError, match="A record is a dict"):
             ranker.score_one(wrong)
-    with pytest.warns(DataWarning, match="such as 'customer'"):
-        ranker.score_one({"customer": {"tenure": 2}})
     with pytest.raises(NotFittedError):
         Ranker().score_one({"tenure": 2})
     assert ranker.score_one(NEW.iloc[0]) == ranker.score_one(as_records(NEW)[0])
@@ -155,7 +170,7 @@ import sys, kddnb, numba.core.event as event
 with event.install_recorder("numba:compile") as compiled:
     for path in sys.argv[1:]:
         ranker = kddnb.load(path)
-        assert 0 < ranker.score_one({}) < 1
+        assert 0 < ranker.score_one(dict.fromkeys(ranker.model_.inputs)) < 1
 assert not compiled.buffer
 """
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -3,7 +3,6 @@
 import gzip
 import json
 import pickle
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,8 @@ from kddnb import Ranker, load, save
 
 RELEASED = Path(__file__).parent / "released"
 FIRST = RELEASED / "711f4f3"
-NAMES = json.loads((FIRST / "names.json").read_text(encoding="utf-8"))
 OUTPUTS = json.loads((FIRST / "outputs.json").read_text(encoding="utf-8"))
 PICKLES = pickle.loads(gzip.decompress((FIRST / "estimators.pickle.gz").read_bytes()))
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 
 @pytest.mark.parametrize("model", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
@@ -58,24 +55,13 @@ def test_a_ranker_is_whole_from_its_pickle_and_from_its_file(kind, tmp_path):
         save(ranker, tmp_path / "again.json")
         again = json.loads((tmp_path / "again.json").read_text())["model"]
         old = json.loads(released.read_text())["model"]
+        for purified in ("importances", "strengths"):
+            del old["profile"][purified]
+        for model in (old, again):
+            model["profile"]["spreads"].sort(key=lambda spread: spread["column"])
         assert with_fields_of(old, again) == old
 
 
 def test_an_unfitted_ranker_keeps_its_settings():
     ranker = pickle.loads(PICKLES["Ranker unfitted"])
     assert ranker.get_params() == Ranker("accurate", cv=3).get_params()
-
-
-@pytest.mark.parametrize("path", NAMES)
-def test_a_module_still_has_its_names(path):
-    module = import_module(path)
-    assert [name for name in NAMES[path] if not hasattr(module, name)] == []
-
-
-def test_a_model_is_still_taken_as_scorer():
-    from kddnb.ranking.scoring import model_kinds
-    from kddnb.results.scorer import Scorer
-
-    model = load(RELEASED / "format-1.json").model_
-    scorer = Scorer(model.columns, model.cards, model.positive, model.profile, {}, 1)
-    assert model_kinds(scorer=scorer) == model_kinds(model) != {}

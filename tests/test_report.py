@@ -7,14 +7,14 @@ from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up_tables import LEVELS, NAMES, every_view
 from real_tables import real_table
 
 from kddnb import Ranker, auc, lift_at, make_customers, profit_curve, write_report
+from kddnb.ranker.explain.report import report_html
 from kddnb.ranker.reports import save_report
-
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 
 
 def words(path):
@@ -136,8 +136,9 @@ def test_warnings_weights_and_hopeless_prices(small, tmp_path):
 
 
 def test_an_untested_model_with_nothing_in_it(tmp_path):
-    ranker = Ranker("accurate").fit(np.ones((100, 1)), np.arange(100) < 50)
-    save_report(ranker, None, tmp_path / "r.html", value=2, cost=1, not_features={"who": "id"})
+    ranker = Ranker("accurate", id="who")
+    ranker.fit(pd.DataFrame({"x": 1, "who": range(200)}), np.arange(200) < 100)
+    save_report(ranker, None, tmp_path / "r.html", value=2, cost=1)
     text = words(tmp_path / "r.html")
     assert "untested" in text and "drifts with row order" in text and "as the id (1): who" in text
 
@@ -155,10 +156,10 @@ def test_an_untested_model_with_nothing_in_it(tmp_path):
     ],
 )
 def test_bad_input_is_named_and_the_old_report_stays(small, tmp_path, options, message):
-    (tmp_path / "r.html").write_text("old")
+    (tmp_path / "r.html").write_text(old := report_html(small[0].model_, None), "utf-8")
     with pytest.raises(ValueError, match=message):
         write_report(small[0], small[1], path=tmp_path / "r.html", **{"y": small[2]} | options)
-    assert (tmp_path / "r.html").read_text() == "old"
+    assert (tmp_path / "r.html").read_text("utf-8") == old
 
 
 def test_the_kdd_samples_report_is_small(real_data, tmp_path):

@@ -14,7 +14,6 @@ from scipy.special import expit
 import kddnb
 from kddnb import Ranker, auc, brier_score, gini, ks_statistic, load, save, write_report
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 SETTINGS = {"monotone": {"debt": 1, "years": "auto"}, "special": {"years": [999]}}
 
 

@@ -115,7 +115,6 @@ def test_a_member_with_its_own_splitter_gets_the_rows_as_they_came():
     assert member["grid"].best_score_ == search.fit(X, y).best_score_
 
 
-@pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
 def test_ranker_is_the_same_to_the_last_digit():
     made, rng = make_customers(3_000), np.random.default_rng(0)
     frame = made.data.assign(y=made.target, weight=rng.integers(0, 3, 3_000))

@@ -17,8 +17,6 @@ from kddnb import (
 from kddnb.ranker.fit import fitting, forest
 from kddnb.ranker.fit.rates import other_parts
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 def numbers(n_rows, n_columns):
     rng = np.random.default_rng(0)

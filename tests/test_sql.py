@@ -19,8 +19,6 @@ from kddnb.ranker.explain.reasons import with_derived
 from kddnb.ranker.model.scorecard import Effect, Scorecard, Tree
 from kddnb.ranker.model.views import View, date_part
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 
 def assert_same(database, ranker, X, types=None):
     found = database.score(ranker, X, types)["score"]
@@ -222,6 +220,25 @@ def test_a_collation_does_not_merge_levels(database, n_levels):
     assert_same(database, ranker, X.head(n_levels), {"c": f"TEXT COLLATE {blind}"})
 
 
+def test_a_respelt_level_is_the_one_that_it_matches_but_for_case(database):
+    levels = ["basic", "Gold", "Écosse", "ny", "NY"]
+    X = pd.DataFrame({"c": levels * 200})
+    ranker = Ranker().fit(X, np.random.default_rng(0).random(1_000) < (X.index % 5 + 1) / 6)
+    new = pd.DataFrame({"c": ["BASIC", " gold ", "éCOSSE", "ÉCOSSE", "ny", "NY", "Ny"]})
+    known = pd.DataFrame({"c": ["basic", "Gold", "Écosse", "Écosse", "ny", "NY", "unseen"]})
+    assert ranker.rank(new).equals(ranker.rank(known))
+    assert ranker.score_one({"c": "BASIC"}) == pytest.approx(ranker.rank(known).score[0])
+    assert_same(database, ranker, new)
+
+
+def test_an_id_is_read_only_as_filled_or_blank(database):
+    X = pd.DataFrame({"c": [f"u{row}@example.com" if row % 3 else None for row in range(600)]})
+    ranker = Ranker().fit(X, (X.index % 3 > 0) ^ (X.index % 7 == 0))
+    new = pd.DataFrame({"c": ["new@example.com", None, " "]})
+    assert ranker.rank(new).score.nunique() == 2
+    assert_same(database, ranker, new)
+
+
 @pytest.mark.parametrize(("fitted", "held"), [("float32", "float64"), ("float64", "float32")])
 def test_levels_match_at_either_precision(database, fitted, held):
     X = pd.DataFrame({"c": [0.1, 0.2, 0.3] * 200})
@@ -249,7 +266,7 @@ def test_reasons_are_the_largest_contributions(database, direction, sign):
     X = X.head(40).assign(reason_1=7)
     found = database.score(ranker, X, keep=["reason_1"], reasons=10, direction=direction)
     assert (found.input_reason_1 == 7).all() and found.reason_10.isna().all()
-    card, table = with_derived(ranker.model_.card, ranker.model_.read(X))
+    card, table = with_derived(ranker.model_.explained, ranker.model_.read(X))
     parts = pd.DataFrame(card.contributions(table), columns=[c.name for c in table.columns])
     words = ranker.reasons(X, 10, direction)
     assert "debt / income" in found.to_numpy().ravel().tolist()
@@ -267,7 +284,7 @@ def test_reasons_are_the_largest_contributions(database, direction, sign):
 def test_the_reasons_of_grids_and_segments_are_pythons(ranker):
     X = every_view(200, seed=4)[0]
     found = in_sqlite(ranker.to_sql("t", reasons=1), X)
-    card, table = with_derived(ranker.model_.card, ranker.model_.read(X))
+    card, table = with_derived(ranker.model_.explained, ranker.model_.read(X))
     sizes = np.abs(card.contributions(table))
     assert found.reason_1.tolist() == [table.columns[j].name for j in sizes.argmax(axis=1)]
     np.testing.assert_allclose(found.log_odds_1.abs(), sizes.max(axis=1), rtol=0, atol=1e-9)
@@ -287,4 +304,4 @@ def test_every_dialect_parses_as_one_query_in_which_text_stays_text(dialect):
     assert parsed.named_selects == [NAMES["kind"], "score", "reason_1", "log_odds_1"]
     assert NAMES["day"] in {column.name for column in parsed.find_all(sqlglot.exp.Column)}
     texts = parsed.find_all(sqlglot.exp.Literal, sqlglot.exp.National)
-    assert LEVELS[0] in {text.name for text in texts}
+    assert LEVELS[0].lower() in {text.name for text in texts}

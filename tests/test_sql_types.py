@@ -8,8 +8,6 @@ import pytest
 
 from kddnb import Ranker
 
-pytestmark = pytest.mark.filterwarnings("ignore::kddnb.data.columns.DataWarning")
-
 MOMENTS = pd.to_datetime(["2020-02-29 23:30", "2020-03-01 00:30", "2020-03-01 04:00"])
 CELLS = {
     "whole": [-3, 0, 100],

@@ -161,8 +161,8 @@ def test_transformers_refuse_absurd_weights(transformer):
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_svm_charges_more_for_the_rarer_class_whatever_it_is_called():
+def test_the_svm_charges_more_for_the_rarer_class_if_no_label_names_an_event():
     X, y = make_classification(200, 4, weights=[0.7], random_state=0)
     svm = CostWeightedSVMClassifier(positive_cost=5)
-    words = clone(svm).fit(X, np.where(y, "good", "bad"))
+    words = clone(svm).fit(X, np.where(y, "south", "north"))
     assert np.allclose(words.decision_function(X), svm.fit(X, y).decision_function(X))

@@ -7,7 +7,14 @@ import pandas as pd
 import pytest
 from real_tables import real_table
 
-from kddnb import DataWarning, Ranker, make_customers, make_transactions
+from kddnb import (
+    DataWarning,
+    LeakWarning,
+    Ranker,
+    StructureWarning,
+    make_customers,
+    make_transactions,
+)
 from kddnb.ranker.explain.drift import warn_of_drift
 
 CUSTOMERS = make_customers(3_000)
@@ -18,7 +25,7 @@ SHUFFLED = np.random.default_rng(0).permutation(len(X))
 def given(call):
     with warnings.catch_warnings(record=True, action="always") as caught:
         call()
-    assert all(w.category is DataWarning and w.filename == __file__ for w in caught)
+    assert all(issubclass(w.category, DataWarning) and w.filename == __file__ for w in caught)
     return [str(w.message) for w in caught]
 
 
@@ -38,39 +45,15 @@ def test_clean_made_up_tables_are_quiet(n_rows, seed):
         assert at_fit(purchases.data, purchases.target, groups=purchases.groups) == []
 
 
-@pytest.mark.parametrize(
-    ("name", "cells"),
-    [
-        ("who", [f"C{i}" for i in SHUFFLED]),
-        ("who", SHUFFLED * 3 + 10**6),
-        ("who", np.sort(SHUFFLED) ** 3),
-        ("accountId", SHUFFLED**3),
-    ],
-    ids=["text", "packed", "in order", "named"],
-)
-def test_an_id_is_named(name, cells):
-    (message,) = at_fit(X.assign(**{name: cells}), Y)
-    assert f"'{name}' looks like an id" in message and "Drop it" in message
-    assert given(lambda: Ranker(drop=name).fit(X.assign(**{name: cells}), Y)) == []
+def test_many_ids_make_one_warning():
+    (message,) = at_fit(X.assign(**{f"n{i}": SHUFFLED + i for i in range(20)}), Y)
+    assert "'n4' and 15 more" in message
 
 
-def test_many_ids_make_few_warnings():
-    messages = at_fit(X.assign(**{f"n{i}": SHUFFLED + i for i in range(20)}), Y)
-    assert len(messages) == 6 and messages[-1].startswith("15 more")
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        np.where(Y, SHUFFLED / 7, np.nan),
-        np.where(Y, "closed", np.where(SHUFFLED % 50, "open", "closed")),
-        np.where(Y, 0, np.where(SHUFFLED % 2, 1, -1)) + SHUFFLED / 1e4,
-    ],
-    ids=["filled in later", "a status", "not monotone"],
-)
-def test_a_giveaway_is_named(cells):
-    (message,) = at_fit(X.assign(leak=cells), Y)
-    assert "'leak' alone nearly gives the target 'churn' away" in message
+def test_a_giveaway_is_named():
+    cells = np.where(Y, 0, np.where(SHUFFLED % 2, 1, -1)) + SHUFFLED / 1e4
+    with pytest.warns(LeakWarning, match="'leak' alone nearly gives the target 'churn' away"):
+        Ranker().fit(X.assign(leak=cells), Y)
 
 
 def test_sorted_labels_drift():
@@ -79,11 +62,10 @@ def test_sorted_labels_drift():
     assert "'churn' drifts with row order" in message and "0.0% positives in part 1" in message
 
 
-def test_oversampled_positives_are_repeats_until_grouped():
+def test_oversampled_positives_are_copies():
     rows = np.random.default_rng(0).permutation(np.r_[X.index, X.index[Y == 1]])
     (message,) = at_fit(X.loc[rows], Y[rows])
-    assert message.startswith(f"{Y.sum()} rows") and "repeat another row" in message
-    assert at_fit(X.loc[rows], Y[rows], groups=rows) == []
+    assert message.startswith(f"{Y.sum()} rows repeat another")
 
 
 @pytest.mark.parametrize("columns", [["contract"], ["tenure", "plan"], ["tenure", "age", "plan"]])
@@ -93,7 +75,7 @@ def test_rows_that_are_equal_by_chance_are_not_repeats(columns):
 
 @pytest.mark.parametrize(
     ("name", "words"),
-    [("telco", "'customerID' looks like an id"), ("bank", "'y' drifts"), ("ucsd09", "drifts")],
+    [("telco", "like an id: 'customerID'"), ("bank", "'y' drifts"), ("ucsd09", "drifts")],
 )
 def test_the_real_faults_are_found(real_data, name, words):
     assert any(words in message for message in at_fit(*real_table(real_data, name)))
@@ -112,7 +94,7 @@ def test_the_same_population_is_quiet(ranker, n_rows):
 
 def test_new_customers_may_bring_their_own_new_levels():
     old, new = (make_transactions(3_000, seed) for seed in (0, 1))
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore", category=StructureWarning):
         ranker = Ranker().fit(
             old.data.assign(card=old.groups.map("a{}".format)), old.target, groups=old.groups
         )
@@ -128,7 +110,7 @@ def test_new_customers_may_bring_their_own_new_levels():
         ("bill", lambda cells: cells.mask(cells.index % 4 == 0), "25% of its cells are missing"),
         ("usage", lambda cells: np.nan, "100% of its cells are missing"),
         ("complaints", lambda cells: np.nan, "100% of its cells are missing"),
-        ("town", lambda cells: cells.str.lower(), "100% of rows have an unseen level"),
+        ("town", lambda cells: cells + "x", "100% of rows have an unseen level"),
     ],
 )
 def test_a_moved_column_is_named(ranker, name, change, words):

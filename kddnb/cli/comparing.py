@@ -16,7 +16,7 @@ from .console import say, shows_progress
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kddnb.cli.problems import Problem
+    from kddnb.data.dataset import Dataset
 
 # %% ../../nbs/internals/cli/comparing.ipynb #96542a67
 MODELS = ["readable", "accurate", "stumps", "stack"]
@@ -31,24 +31,16 @@ def _model(name: str, jobs: int | None) -> Any:
     return papers[name](n_jobs=jobs) if name in papers else Ranker(name, n_jobs=jobs)
 
 
-def cross_validate(
-    problem: "Problem", positive: Any, names: list[str], flags: dict[str, Any]
-) -> None:
+def cross_validate(data: "Dataset", names: list[str], flags: dict[str, Any]) -> None:
     """Print the mean figures of each model, over the same folds."""
-    from kddnb.data.target import link_groups
     from kddnb.results.evaluation import evaluate
-    from kddnb.results.holdout import later_folds
 
     if not flags["top"].is_percent:
         raise click.UsageError("Folds differ in size, so give --top as a share, like 20%.")
-    groups = None if problem.groups is None else link_groups(problem.groups)
-    cv, top = flags["cv"], flags["top"].number
-    if problem.time is not None:
-        cv = later_folds(problem.time, groups, cv, share=0.5)
-    options = {"sample_weight": problem.weights, "pos_label": positive, "verbose": shows_progress()}
+    top = flags["top"].number
     for name in names:
         model = _model(name, flags["jobs"])
-        folds = evaluate(model, problem.X, problem.y, cv, groups, top=top, **options)
+        folds = evaluate(model, data, None, flags["cv"], top=top, verbose=shows_progress())
         mean, spread = folds.mean(), folds.std().fillna(0)
         if name == names[0]:
             say(f"\n{'model':10}{'AUC':18}{f'lift at {100 * top:g}%':16}log loss")
@@ -68,30 +60,29 @@ def _save_plot(results: dict[str, "pd.DataFrame"], path: Path) -> None:
         figure = Figure((7.5, 3.2 * len(results)))
         for ax, name in zip(figure.subplots(len(results), squeeze=False)[:, 0], results):
             plot_backtest(results[name], ax).set_ylabel(f"the {name} model")
-        figure.savefig(draft, format=path.suffix[1:], dpi=150)
+        figure.savefig(draft, format=path.suffix[1:], dpi=150, metadata={"Title": "kddnb backtest"})
     say(f"Wrote the plot to {path}")
 
 
 def roll_forward(
-    problem: "Problem", positive: Any, names: list[str], flags: dict[str, Any]
+    data: "Dataset", review: "pd.DataFrame | None", names: list[str], flags: dict[str, Any]
 ) -> None:
     """Print a backtest of each model."""
     from kddnb.data.cells import level_text
     from kddnb.results.backtests import backtest, top_words
+    from kddnb.results.evaluation import Rehearsal, for_features
 
-    review = problem.review
     if review is None or "time" not in review:
         raise click.UsageError("--period and --plot need --time.")
-    if problem.groups is not None and not problem.recurring:
-        raise click.UsageError("A backtest follows time alone, so it cannot go with --group.")
+    task, review = Rehearsal.of_dataset(data, 2, 0), review.iloc[data.rows]
     options = {key: review.get(key) for key in ("time", "entity", "worth")}
     options |= {"gap": flags["gap"] or 0, "period": flags["period"], "top": flags["top"].number}
-    options |= {"per_day": "day" in review, "sample_weight": problem.weights, "pos_label": positive}
-    options["groups"] = None if problem.groups is None else problem.groups.iloc[:, 0]
+    options |= {"per_day": "day" in review, "sample_weight": task.weights, "groups": task.groups}
+    options |= {"pos_label": data.classes[data.positive], "verbose": shows_progress()}
     results = {}
     for name in names:
-        model = _model(name, flags["jobs"])
-        results[name] = backtest(model, problem.X, problem.y, **options, verbose=shows_progress())
+        model = for_features(_model(name, flags["jobs"]), data)
+        results[name] = backtest(model, task.X, task.classes[task.y], **options)
         shown = results[name].drop(columns=["train_end", "lift"]).round(3).rename(level_text)
         words = top_words(flags["top"].number, review)
         say(f"\nBacktest of {name}. Precision is in the top {words}.")

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['say', 'some', 'shows_progress', 'for_the_terminal', 'notes_given', 'plain_speaking', 'importing',
-           'announce_compiling', 'check_output', 'check_loses_nothing']
+           'announce_compiling', 'check_output']
 
 # %% ../../nbs/internals/cli/console.ipynb #1838d813
 import gc
@@ -42,8 +42,7 @@ def shows_progress() -> bool:
 # %% ../../nbs/internals/cli/console.ipynb #fbae8c1a
 _DETAILS = re.compile(r""" \((?:such as |['"]).*\)|('[^']*')|\d[\d.,]*""")
 
-_OPTIONS = {"pos_label": "positive", "sample_weight": "weight", "groups": "group"}
-_SHUFFLED = re.compile(r"If the rows are in time order, .*? test it on later rows")
+_OPTIONS = {"pos_label": "positive", "sample_weight": "weight", "groups": "group", "end": "until"}
 
 
 def for_the_terminal(message: str) -> str:
@@ -65,8 +64,6 @@ def for_the_terminal(message: str) -> str:
             return option.opts[0] if value == "True" else option.secondary_opts[0]
         return f"{option.opts[0]} {value}".strip()
 
-    timed = context.params.get("time")
-    message = _SHUFFLED.sub("The test is on later rows" if timed else r"\g<0> (--time)", message)
     message = message.replace("kddnb.sampling_weights", "--sampling-weight")
     return re.sub(r"`(\w+)=([^`]*)`", as_flag, message)
 
@@ -83,10 +80,10 @@ def plain_speaking() -> Iterator[None]:
     shown = notes_given()
 
     def show(message: Any, *details: Any, **more: Any) -> None:
-        text = for_the_terminal(" ".join(str(message).split()))
+        text = " ".join(str(message).split())
         if (gist := _DETAILS.sub(r"\1", text)) not in shown:  # quoted names stay in the gist
             shown[gist] = text
-            say(f"Note: {text}", err=True)
+            say(f"Note: {for_the_terminal(text)}", err=True)
 
     with warnings.catch_warnings():
         warnings.showwarning = show
@@ -151,26 +148,3 @@ def check_output(path: Path, *inputs: Path | None) -> None:
             raise FileNotFoundError(f"Cannot write {path}: its folder does not exist.")
         if not os.access(path.resolve().parent, os.W_OK):
             raise PermissionError(f"Cannot write {path}: its folder is read-only.")
-
-
-def check_loses_nothing(path: Path, scores: bool = False) -> None:
-    """Refuse to write a report, a query or `scores` over a model, or over a table of other data."""
-    if not path.is_file():
-        return
-    from kddnb.io.header import Options
-    from kddnb.io.reading import TableFile
-    from kddnb.ranker.model.format import holds_a_model
-
-    advice = "Choose another name, or delete it first."
-    if holds_a_model(path):
-        raise FileExistsError(f"Will not write {path}: it holds a model. {advice}")
-    with path.open("rb") as file:
-        if file.read(20).startswith((b"<!doctype html>", b"SELECT ", b"column,when,points\n")):
-            return  # a report, a query or a card
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            names = TableFile(path, Options(expected=["score"])).names
-    except (ValueError, ImportError):
-        return  # it is no table
-    if len(names) > 1 and not (scores and "score" in names):
-        raise FileExistsError(f"Will not write {path}: it holds a table of other data. {advice}")

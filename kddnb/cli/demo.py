@@ -12,8 +12,8 @@ from tempfile import mkdtemp
 
 import click
 
-from .console import check_loses_nothing, check_output, say, shows_progress
-from .fit import fit_and_judge, problem_details, report_on
+from .console import check_output, say, shows_progress
+from .fit import fit_and_judge, report_on
 from .options import PATH
 
 # %% ../../nbs/internals/cli/demo.ipynb #5931daf3
@@ -33,18 +33,19 @@ def demo(report: Path) -> None:
     if report == Path(_REPORT) and not os.access(".", os.W_OK):
         report = Path(mkdtemp(prefix="kddnb-")) / _REPORT
     check_output(report)
-    check_loses_nothing(report)
     say("These phone customers are made up. Which of them will leave?")
     from kddnb.cli.problems import Problem, announce
     from kddnb.data.made_up import make_customers
+    from kddnb.io.outputs import check_replaces_own
     from kddnb.metrics.auc import auc
     from kddnb.metrics.lift import lift_at
     from kddnb.ranker.estimator import Ranker
 
+    check_replaces_own(report, "report")
     may, june = make_customers(10_000, random_state=0), make_customers(10_000, random_state=1)
     problem = Problem(may.data, may.target.map({0: "stay", 1: "churn"}))
     ranker = Ranker(pos_label=announce(problem), verbose=shows_progress())
-    held = fit_and_judge(ranker, problem)
+    held, rows = fit_and_judge(ranker, problem)
     if len(ranker.segments_) > 1:
         say(f"\nThe model's segments:\n{ranker}")
 
@@ -60,7 +61,7 @@ def demo(report: Path) -> None:
         area, lift = auc(june.target, scores), lift_at(june.target, scores)
         say(f"{name + ':':15} AUC {area:.3f}, lift at 20% {lift:.2f}")
     say()
-    details = problem_details(ranker, problem, training=True) | {"value": 60, "cost": 10}
+    details = {"rows": rows, "value": 60, "cost": 10}
     title = "Which made-up customers will leave?"
     report_on(ranker, held, report, title=title, wording="customers who leave", **details)
     say("On a table of your own: kddnb fit TABLE --target COLUMN --model model.json")

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from .comparing import MODELS, cross_validate, roll_forward
-from .console import announce_compiling, check_loses_nothing, check_output, say
-from .fit import problem_details, report_on, say_top
+from .console import announce_compiling, check_output, say
+from .fit import report_on, say_top, tested_rows
 from kddnb.cli.options import (
     PATH,
     LogFlags,
@@ -33,30 +33,40 @@ from kddnb.cli.options import (
     take_report,
     top_options,
 )
+from ..data.warnings import LeakWarning, warn
 
 if TYPE_CHECKING:
     from kddnb.cli.problems import Problem, Roles
     from kddnb.io.header import Options
     from kddnb.io.reading import TableFile
     from kddnb.ranker.estimator import Ranker
-    from kddnb.ranker.model.model import Model
     from kddnb.results.holdout import HeldOut
 
 # %% ../../nbs/internals/cli/evaluate.ipynb #3b3f89bc
 def _open(
-    model: "Model", table: Path, options: "Options", roles: "Roles", log: LogFlags
+    ranker: "Ranker", table: Path, options: "Options", roles: "Roles", log: LogFlags
 ) -> tuple["TableFile", "Roles"]:
     from kddnb.cli.logs import open_to_apply, remembered
     from kddnb.ranker.deploy.scoring import open_like, recall
 
+    model = ranker.model_
     found = remembered(model)
     if found or (roles.target is None and roles.labels is None):
-        roles = replace(roles, target=recall(model, "target", str))
+        roles = replace(
+            roles, target=recall(model, "target", str) or model.origin.get("target") or None
+        )
     if found:
         roles = replace(roles, time=found[0]["time"], group=roles.group or found[0]["by"][:1])
     roles = replace(roles, id=roles.id or recall(model, "id", str))
     options = replace(options, typed=roles.mentioned())
     file = open_like(model, table, options)[0]
+    if not roles.outcomes and roles.id not in file.names:
+        roles = replace(roles, id=None)
+    if not (roles.weight or roles.sampling_weight):
+        weights = {key: getattr(ranker, key) for key in ("weight", "sampling_weight")}
+        roles = replace(roles, **{key: own for key, own in weights.items() if own in file.names})
+    groups = [name for name, role in model.set_aside.items() if role == "group"]
+    roles = replace(roles, group=roles.group or [name for name in groups if name in file.names])
     file = open_to_apply(model, file, options, roles, log, to_score=False)
     return file, roles.within(file)
 
@@ -67,12 +77,10 @@ def _apply(
     import pandas as pd
 
     from kddnb.cli.problems import announce, as_classes, read_problem
-    from kddnb.data.target import link_groups
-    from kddnb.io.header import note
     from kddnb.io.reading import kind_of
     from kddnb.ranker.deploy.lookalikes import note_respelt_levels
     from kddnb.ranker.deploy.scoring import model_kinds
-    from kddnb.ranker.reports import overlap_warning
+    from kddnb.ranker.reports import known_groups, overlap_warning
     from kddnb.results.holdout import HeldOut
 
     model, table = ranker.model_, Path(file.path)
@@ -84,13 +92,13 @@ def _apply(
     if first:
         announce(problem, ranker.pos_label_)
     if overlap := overlap_warning(model, model.seen(problem.X), len(positive)):
-        note(overlap)
+        warn(LeakWarning(overlap))
     note_respelt_levels(model.scoring_columns, problem.X)
     scores = pd.DataFrame({"fold": 1, "positive": positive})
     scores["score"] = ranker.rank(problem.X)["score"]
     scores["weight"] = 1.0 if problem.weights is None else problem.weights
-    if problem.groups is not None:
-        scores["group"] = link_groups(problem.groups)
+    if (groups := known_groups(model, problem.X, problem.groups)) is not None:
+        scores["group"] = groups
     rows = f"{len(positive):,} rows of {table.name}"
     return HeldOut(scores.join(problem.review), rows, overlap), problem
 
@@ -154,7 +162,7 @@ def _judge_saved(
     from kddnb.ranker.files import load
 
     fitting = "is for fitting, so it cannot go with --model"
-    _refuse(fitting, "positive", "models", "cv", "scheduler", "period", "plot", "delay")
+    _refuse(fitting, "positive", "models", "cv", "scheduler", "period", "plot", "delay", "keep")
     _refuse(fitting, "by", "amounts", "windows", "horizon", "every", "active")
     if not roles.per_day:
         _refuse(f"{fitting}, unless for --per-day", "time")
@@ -166,7 +174,7 @@ def _judge_saved(
     helds: list[HeldOut] = []
     for ranker in rankers:  # beside the model of a log, a plain one is given the same rows
         reader = ranker if ranker in of_logs or not of_logs else of_logs[0]
-        file, own_roles = _open(reader.model_, table, options, roles, log)
+        file, own_roles = _open(reader, table, options, roles, log)
         held, problem = _apply(ranker, file, own_roles, first=not helds)
         helds.append(held)
     if len(models) == 2:
@@ -174,8 +182,8 @@ def _judge_saved(
     _say_figures(helds[0], own["top"])
     if own["report"]:
         title = f"{models[0].name} on {table.name}"
-        details = own["details"] | problem_details(rankers[0], problem, training=False)
-        details["model_file"] = str(models[0])
+        details = own["details"] | {"rows": tested_rows(rankers[0], problem)}
+        details |= {"breakdown": problem.breakdown, "model_file": str(models[0])}
         report_on(rankers[0], helds[0], own["report"], title=title, top=own["budget"], **details)
 
 
@@ -184,6 +192,7 @@ def _judge_new(
 ) -> None:
     from kddnb.cli.logs import open_to_fit
     from kddnb.cli.problems import announce, problem_in
+    from kddnb.ranker.estimator import Ranker
 
     rolling = log.by or roles.delay or own["period"] or own["plot"]
     if rolling:
@@ -192,11 +201,14 @@ def _judge_new(
         _refuse("needs --model, or a backtest with --period", "per_day", "entity", "worth")
     file, roles, _ = open_to_fit(table, options, roles, log)
     problem = problem_in(file, roles)
-    positive = announce(problem, roles.positive)
-    if rolling:
-        roll_forward(problem, positive, names or MODELS[:1], own | {"gap": roles.delay})
-    else:
-        cross_validate(problem, positive, names or MODELS, own)
+    ranker = Ranker(pos_label=announce(problem, roles.positive), **roles.settings())
+    data = ranker.dataset(problem.X, problem.y)
+    warn(*data.warnings)
+    if not rolling:
+        return cross_validate(data, names or MODELS, own)
+    if roles.group:
+        raise click.UsageError("A backtest follows time alone, so it cannot go with --group.")
+    roll_forward(data, problem.review, names or MODELS[:1], own | {"gap": roles.delay})
 
 # %% ../../nbs/internals/cli/evaluate.ipynb #ae8d6ef1
 @click.command()
@@ -243,14 +255,16 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
         raise click.UsageError("--plot must end in .png, .svg or .pdf.")
     for output in filter(None, [report, own["plot"]]):
         check_output(output, table, *model, flags["labels"], flags["outcomes"], *log.history)
-    if report:
-        check_loses_nothing(report)
     names, known = split_columns(models), [*MODELS, "card"]
     if unknown := [name for name in names if name not in known]:
         raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(known)}.")
     from kddnb.cli.problems import Roles
+    from kddnb.io.outputs import check_replaces_own
     from kddnb.ranker.deploy.cluster import on_cluster
 
+    for output, kind in ((report, "report"), (own["plot"], "plot")):
+        if output:
+            check_replaces_own(output, kind)
     announce_compiling()
     options = take_reading(flags)
     if model:

@@ -14,7 +14,7 @@ import click
 from click.core import ParameterSource
 
 from .._files import replacing
-from .console import check_loses_nothing, check_output, say
+from .console import check_output, say
 from .options import PATH, check_reasons, columns_option, reason_options, split_columns
 
 # %% ../../nbs/internals/cli/export.ipynb #da84193d
@@ -101,7 +101,9 @@ def export(model: Path, sql: bool, card: bool, out: Path, **flags: Any) -> None:
         if click.get_current_context().get_parameter_source(name) != ParameterSource.DEFAULT:
             raise click.UsageError(f"--{name} is for {'--sql' if card else '--card'}.")
     check_output(out, model)
-    check_loses_nothing(out)
+    from kddnb.io.outputs import check_replaces_own
+
+    check_replaces_own(out, "card" if card else "query")
     if card:
         _write_card(model, out, **scale)
     else:

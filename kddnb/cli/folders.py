@@ -21,6 +21,7 @@ from .._runtime import Array
 from kddnb.cli.problems import (
     Problem,
     Roles,
+    check_times,
     feature_kinds,
     problem_of,
     read_ids,
@@ -28,9 +29,12 @@ from kddnb.cli.problems import (
     role_kinds,
     tidy_labels,
 )
-from ..data.columns import collecting_warnings
+from ..data.dataset import Dataset
 from ..data.pieces import Pieces, joined
 from ..data.target import MAX_CLASSES, check_weights, encode_labels
+from kddnb.data.warnings import (
+    collecting_warnings,
+)
 from ..io.formats import Parquet, require
 from ..io.header import Options
 from ..io.reading import TableFile
@@ -125,31 +129,27 @@ def _part(reader: _Reader, labels: dict[Any, Any], unit: float, source: list[Any
     if roles.weight:
         frame[roles.weight] = read_weights(frame[roles.weight], file) / unit
     if roles.time:
-        times = frame[[roles.time]]
-        problem_of(times, frame[target], file, Roles(time=roles.time), [])  # checks them
+        check_times(frame[roles.time], file)
     return _Part(number, frame, np.random.default_rng(number).random((2, len(frame))))
 
 
-def _arguments(roles: Roles, kinds: dict[str, str | None], part: _Part) -> list[Any]:
-    frame = part.frame
-    X = frame[list(kinds)].astype({name: "category" for name in kinds if kinds[name] == "code"})
-    weights = frame[roles.weight] if roles.weight else None
-    groups = pd.DataFrame({name: read_ids(frame[name]) for name in roles.group})
-    return [
-        part.number,
-        X,
-        frame[roles.target].infer_objects(),
-        weights,
-        groups if roles.group else None,
-    ]
+def _arguments(
+    roles: Roles, kinds: dict[str, str | None], names: list[str], part: _Part
+) -> list[Any]:
+    codes = {name: "category" for name in kinds if kinds[name] == "code"}
+    X = part.frame.reindex(columns=names).astype(codes)
+    X = X.assign(**{name: read_ids(X[name]) for name in roles.group})
+    return [part.number, X, part.frame[roles.target].infer_objects(), None, None]
 
 
-def _side(roles: Roles, cut: Any, held: bool, part: _Part) -> _Part:
+def _side(roles: Roles, cut: Any, copies: list[str], held: bool, part: _Part) -> _Part:
     """The rows that judge a copy of the model, if `held`, or else those that train it."""
     tests = [part.frame[roles.time].to_numpy() >= cut] if roles.time else []
     if roles.group:
         luck = (part.chances[0] * 2**32).astype(np.uint64)
         tests.append(id_hashes(read_ids(part.frame[roles.group[0]]), luck) // 2**22 % 5 == 0)
+    elif copies and not tests:
+        tests.append(pd.util.hash_pandas_object(part.frame[copies], index=False) % 5 == 0)
     passed = np.array(tests or [part.chances[0] < 0.2])
     chosen = passed.all(axis=0) if held else ~passed.any(axis=0)
     return _Part(part.number, part.frame[chosen], part.chances[:, chosen])
@@ -193,7 +193,8 @@ class Folder:
 
     def fit(self, ranker: Ranker, parts: Pieces | None = None) -> Ranker:
         """Fit `ranker` on all the rows, or on `parts` of them."""
-        return ranker.fit((parts or self._parts).map(_arguments, self._roles, self._kinds), None)
+        names = [name for name in self._file.names if name != self._roles.target]
+        return ranker.fit((parts or self._parts).map(_arguments, self._roles, self._kinds, names))
 
     def sample(self, parts: Pieces | None = None, share: float = 1.0) -> Problem:
         """A fair sample of all the rows, or of `parts` that hold about this `share` of them."""
@@ -206,17 +207,19 @@ class Folder:
         roles = replace(self._roles, sampling_weight=None)  # they are scaled already
         return problem_of(frame, frame[roles.target], self._file, roles, list(self._kinds))
 
-    def hold_out(self, ranker: Ranker, fair: Problem) -> tuple[HeldOut, Problem] | None:
-        """A copy's scores on rows that it never saw, and those rows. `fair` is the `sample`."""
-        roles, cut = self._roles, None
-        if roles.time and fair.review is not None:
-            times = np.sort(fair.review["time"].to_numpy())
+    def hold_out(self, ranker: Ranker, fair: Dataset) -> tuple[HeldOut, Problem] | None:
+        """A copy's scores on rows that it never saw, and those rows. `fair` is of the `sample`."""
+        ids = self._roles.group or ([] if fair.recurring else fair.linked_by[:1])
+        roles, cut = replace(self._roles, time=fair.time_name or None, group=ids), None
+        if roles.time:
+            times = np.sort(fair.frame[roles.time].dropna().to_numpy())
             if not (times > times[0]).any():
                 raise ValueError(
                     "Every row has the same time, so there are no later rows to test on."
                 )
             cut = max(times[len(times) * 4 // 5], times[times > times[0]][0])
-        side = partial(self._parts.map, _side, roles, cut)
+        copies = fair.features if fair.copies is not None and not ids else []
+        side = partial(self._parts.map, _side, roles, cut, copies)
         later = self.sample(side(True), 0.04 if roles.time and roles.group else 0.2)
         positive = (later.y == ranker.pos_label_).to_numpy()
         if positive.all() or not positive.any():
@@ -230,7 +233,9 @@ class Folder:
         weights = check_weights(later.weights, len(positive))
         found = pd.DataFrame({"fold": 1, "positive": positive, "score": scores, "weight": weights})
         rows = f"{len(found):,} {'later ' if roles.time else ''}rows"
-        return HeldOut(found, rows + (" of unseen groups" if roles.group else "")), later
+        rows += " of unseen groups" * bool(ids) + f", by {roles.time}" * bool(roles.time)
+        rows += f", kept apart by {ids[0]}" if ids else ""
+        return HeldOut(found, rows, refitted=True), later
 
 
 def _has_rows(file: Path) -> bool:

@@ -23,10 +23,11 @@ from .problems import Roles, as_classes, read_ids, tidy_labels
 from ..data.cells import level_text
 from ..data.target import positive_class
 from ..data.times import Clock, read_times
+from ..data.warnings import HistoryWarning, LeakWarning, warn
 from ..history.coverage import Coverage, when
 from ..history.events import WINDOWS, add_history, check_roles, find_amounts, read_windows
-from ..history.snapshots import SNAPSHOT_WINDOWS, snapshots
-from ..io.header import Options, note
+from ..history.snapshots import SNAPSHOT_WINDOWS, last_event, snapshots
+from ..io.header import Options
 from ..io.reading import TableFile, check_columns
 from ..ranker.deploy.scoring import model_kinds, open_like, recall
 from ..ranker.model.model import Model
@@ -103,7 +104,8 @@ def _with_history(
     new = table.iloc[:, log.events.shape[1] :]
     if taken := [name for name in new if name in file.names]:
         raise ValueError(f"{file.path} already has a column {taken[0]!r}. Pass the raw log.")
-    added = pd.concat([log.events[[time, target]], new], axis=1)[:n_rows].set_axis(log.lines)
+    ripe = log.events[target].mask(table[target].isna() & hits.notna())
+    added = pd.concat([log.events[time], ripe, new], axis=1)[:n_rows].set_axis(log.lines)
     return JoinedFile(file, added, kept), log.ticks[:n_rows][kept]
 
 
@@ -111,6 +113,9 @@ def _as_snapshots(
     file: TableFile, log: _Log, call: dict[str, Any], flags: LogFlags, to_score: bool
 ) -> tuple[JoinedFile, Array]:
     clock, end = log.clock, log.ticks.max()
+    if flags.until is None:
+        end = last_event(log.ticks, clock, clock.length(call["horizon"], "horizon"))
+    call = call | {"active": call["active"] or "all"}  # as formats 1 and 2 mean it
     now = clock.midnights(np.array([end]))[0] + clock.day
     if flags.until is not None:
         until = clock.moment(flags.until, "until")
@@ -153,7 +158,11 @@ def _call(file: TableFile, roles: Roles, flags: LogFlags) -> dict[str, Any]:
     windows = split_columns(flags.windows) or (SNAPSHOT_WINDOWS if flags.horizon else WINDOWS)
     call = {"time": roles.time, "by": by, "amounts": amounts, "windows": list(windows)}
     if flags.horizon:
-        return call | {"horizon": flags.horizon, "every": flags.every, "active": flags.active}
+        return call | {
+            "horizon": flags.horizon,
+            "every": flags.every,
+            "active": flags.active or flags.horizon,
+        }
     return call | {"target": roles.target, "delay": roles.delay}
 
 
@@ -172,7 +181,6 @@ def open_to_fit(
     if flags.horizon:
         table, ticks = _as_snapshots(file, log, call, flags, to_score=False)
         roles = replace(roles, target=LABEL, id=call["by"][0], delay=flags.horizon)
-        roles = replace(roles, group=call["by"], recurring=True)
     else:
         labels = tidy_labels(log.events[roles.target])
         if labels.isna().all():
@@ -182,7 +190,11 @@ def open_to_fit(
         full = log.ticks.min() + log.delay_and_reach(call)[1]
         if flags.since is None and 0.1 < np.mean(ticks < full) < 0.9:
             date = when(log.clock.midnights(np.array([full]))[0], log.clock)
-            note(f"Rows before {date} have only part of a history. --since leaves them out.")
+            warn(
+                HistoryWarning(
+                    f"Rows before {date} have only part of a history. --since leaves them out."
+                )
+            )
         if labels.nunique() > 1:
             roles = replace(roles, positive=level_text(call["pos_label"]))
     memory = {"snapshots" if flags.horizon else "add_history": call}
@@ -225,16 +237,23 @@ def _check_past(
                 f"{lack} Pass the earlier log as --history FILE, or if the table starts with "
                 "them, say where its new rows begin with --since DATE."
             )
-        note(f"{lack} The scores will be off until --history has them.")
+        warn(HistoryWarning(f"{lack} The scores will be off until --history has them."))
     elif coverage.starts_late(log.ticks) and any(map(_LIFELONG.search, model_kinds(model))):
-        note(
-            f"The model was fitted on a log that began on {when(coverage.first, clock)}. Without "
-            "those events in --history, old customers and pairings look newer than they are."
+        warn(
+            HistoryWarning(
+                f"The model was fitted on a log that began on {when(coverage.first, clock)}. "
+                "Without those events in --history, old customers and pairings look newer than "
+                "they are."
+            )
         )
     if "target" in call:
         known = tidy_labels(log.events[call["target"]]).notna().to_numpy()
         if lack := coverage.missing_labels(log.ticks, known, ticks.max() - delay, clock):
-            note(f"{lack} Put them in the column {call['target']!r}, or pass --outcomes.")
+            warn(
+                HistoryWarning(
+                    f"{lack} Put them in the column {call['target']!r}, or pass --outcomes."
+                )
+            )
 
 
 def open_to_apply(
@@ -260,7 +279,11 @@ def open_to_apply(
     _check_past(model, log, ticks, call, coverage, told=flags.since is not None)
     if not to_score and ticks.min() <= coverage.last_fitted:
         last = when(coverage.last_fitted, log.clock)
-        note(f"The model was fitted on rows up to {last}. To judge it on later ones, pass --since.")
+        warn(
+            LeakWarning(
+                f"The model was fitted on rows up to {last}. To judge later ones, pass --since."
+            )
+        )
     return table
 
 

@@ -90,9 +90,10 @@ role_options = _together(
     click.option(
         "--positive",
         metavar="VALUE",
-        help="The class to rank first.  [default: 1, True or yes; else the rarest]",
+        help="The class to rank first.  [default: 1, True or yes; else a word like churned; else "
+        "the rarest]",
     ),
-    click.option("--id", metavar="COLUMN", help="Names each row in files of scores."),
+    click.option("--id", metavar="COLUMN", help="Names each row. Rows that share it are a group."),
     columns_option("--group", "Rows that share any of these are never tested against each other."),
     click.option("--time", metavar="COLUMN", help="Test on the later rows."),
     click.option("--delay", metavar="LENGTH", help="How late a label is known, such as 7D."),
@@ -103,6 +104,7 @@ role_options = _together(
         help="Or weights that only undo a sampling, and add no evidence.",
     ),
     columns_option("--drop", "Columns to leave out."),
+    columns_option("--keep", "Columns to learn from, although they look like ids or leaks."),
     columns_option("--categorical", "Columns of numbers that are only codes, or 'all'."),
 )
 
@@ -182,7 +184,11 @@ log_options = _together(
         "--horizon", metavar="LENGTH", help="In place of --target: who stays away for this long?"
     ),
     click.option("--every", metavar="LENGTH", help="Between cut-offs.  [default: the horizon]"),
-    click.option("--active", metavar="LENGTH", help="Only customers seen this lately."),
+    click.option(
+        "--active",
+        metavar="LENGTH",
+        help="Only customers seen this lately, or 'all'.  [default: the horizon]",
+    ),
     span_options,
 )
 

@@ -16,7 +16,6 @@ import click
 
 from kddnb.cli.console import (
     announce_compiling,
-    check_loses_nothing,
     check_output,
     importing,
     say,
@@ -138,12 +137,13 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     check_reasons(flags["reasons"], flags["direction"])
     with importing():
         from kddnb._runtime import using_threads
+        from kddnb.io.outputs import check_replaces_own
         from kddnb.io.writing import write_table
         from kddnb.ranker.deploy.cluster import on_cluster
         from kddnb.ranker.deploy.on_disk import ranked
         from kddnb.ranker.model.format import model_from_json, opened
 
-    check_loses_nothing(out, scores=True)
+    check_replaces_own(out, "file of scores")
     announce_compiling()
     with opened(model) as saved:
         fitted = model_from_json(saved)

@@ -22,11 +22,11 @@ from .columns import Column
 from .folds import Sample
 from .tables import Table, as_frame, named_frame, select_columns
 from kddnb.data.target import (
+    check_aligned,
     check_fit_weights,
     check_labels,
     encode_labels,
     link_groups,
-    warn_if_misaligned,
 )
 
 # %% ../../nbs/internals/data/estimators.ipynb #6388fa86
@@ -37,7 +37,7 @@ def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def on_a_copy(self: Any, *args: Any, **kwargs: Any) -> Any:
         if method.__name__ == "fit":
-            warn_if_misaligned(**dict(zip(names, args)) | kwargs)
+            check_aligned(**dict(zip(names, args)) | kwargs)
         draft = object.__new__(type(self))
         draft.__dict__ = self.__dict__.copy()
         result = method(draft, *args, **kwargs)
@@ -80,8 +80,8 @@ class TableEstimator(BaseEstimator):
         table = self._learn_table(X, None if kept is None else np.flatnonzero(kept))
         return Sample(table, codes, len(self.classes_), weights, linked, kept)
 
-    def _learn_table(self, X: Any, rows: Array | None = None) -> Table:
-        """Decide the types of `X`, from `rows` alone if given, and remember them."""
+    def _remember_names(self, X: Any) -> pd.DataFrame:
+        """Remember the columns of `X`, and return it as a DataFrame."""
         frame = as_frame(X)
         self.n_features_in_ = frame.shape[1]
         self.__dict__.pop("feature_names_in_", None)
@@ -89,7 +89,13 @@ class TableEstimator(BaseEstimator):
         given = X.columns if isinstance(X, pd.DataFrame) else frame.columns
         if self._named and all(isinstance(name, str) for name in given):
             self.feature_names_in_ = np.array(frame.columns, dtype=object)
-        self._input_names = names = list(frame.columns)
+        self._input_names = list(frame.columns)
+        return frame
+
+    def _learn_table(self, X: Any, rows: Array | None = None) -> Table:
+        """Decide the types of `X`, from `rows` alone if given, and remember them."""
+        frame = self._remember_names(X)
+        names = self._input_names
         dropped = select_columns(names, getattr(self, "drop", None), "drop")
         coded = select_columns(names, getattr(self, "categorical", None), "categorical")
         frame = frame.drop(columns=list(dropped)) if dropped else frame

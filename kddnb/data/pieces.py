@@ -18,7 +18,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from .._runtime import n_threads, using_threads
-from .columns import collecting_warnings, warn_of_data
+from kddnb.data.warnings import (
+    DataWarning,
+    collecting_warnings,
+    warn,
+)
 
 # %% ../../nbs/internals/data/pieces.ipynb #b7502dfb
 _FAN_IN = 4  # a worker holds this many results at once, and cannot spill them
@@ -27,7 +31,7 @@ _MOST_NOTES = 10
 
 class _Result(NamedTuple):
     value: Any
-    notes: list[str]
+    notes: list[DataWarning]
 
 
 def _run(steps: Sequence[Callable[[Any], Any]], *inputs: Any) -> _Result:
@@ -36,7 +40,7 @@ def _run(steps: Sequence[Callable[[Any], Any]], *inputs: Any) -> _Result:
     with collecting_warnings(notes), using_threads(1):  # the worker has a thread for each task
         for step in steps:
             value = step(value)
-    return _Result(value, list(dict.fromkeys(notes))[:_MOST_NOTES])
+    return _Result(value, list({str(note): note for note in notes}.values())[:_MOST_NOTES])
 
 
 def _only(values: list[Any]) -> Any:
@@ -78,9 +82,9 @@ class Pieces:
         (last,) = self._tasks([merge], [tasks])
         value, notes = last.compute(scheduler=self.scheduler)
         for note in notes:
-            if note not in self.told:
-                self.told.add(note)
-                warn_of_data(note)
+            if str(note) not in self.told:
+                self.told.add(str(note))
+                warn(note)
         return value
 
 # %% ../../nbs/internals/data/pieces.ipynb #34d5fb7f

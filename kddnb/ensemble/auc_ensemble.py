@@ -201,7 +201,7 @@ class AUCEnsembleClassifier(_Committee):
         else:
             rows, scores = np.arange(len(y)), self._member_scores(X)
 
-        positive = list(self.classes_).index(positive_class(y, None, sample.weights, quiet=True))
+        positive = list(self.classes_).index(positive_class(y, None, sample.weights))
         self._blend = _Blend(scores, sample.weights[rows], self.method, positive)
         if folds:
             options = {name: getattr(self, name) for name in ("search", "n_draws", "random_state")}

@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from .._runtime import Array
-from ..data.target import check_weights, warn_if_misaligned
+from ..data.target import check_aligned, check_weights
 from ..metrics.auc import auc, positive_rows
 from ..models.base import check_choice, check_count
 
@@ -23,6 +23,14 @@ from ..models.base import check_choice, check_count
 def score_matrix(scores: ArrayLike) -> Array:
     """`scores` as finite numbers, with a row per observation and a column per member."""
     matrix = np.asarray(scores, dtype=float)
+    if isinstance(scores, list | tuple) and matrix.ndim == 2:
+        if any(isinstance(vector, list | tuple) for vector in scores):
+            raise ValueError(
+                "A list of lists may hold members or rows. Pass np.column_stack(members), or "
+                "np.array(rows)."
+            )
+        check_aligned(**{f"scores[{m}]": member for m, member in enumerate(scores)})
+        matrix = matrix.T
     if matrix.ndim != 2 or 0 in matrix.shape:
         raise ValueError(
             f"Scores need some rows and a column per member, not shape {matrix.shape}."
@@ -38,7 +46,7 @@ def rank_votes(
 ) -> Array:
     """Turn each member's scores into votes between 0 and 1.
 
-    - `scores`: a matrix with a column per member.
+    - `scores`: a matrix with a column per member, or a list with an array or Series for each.
     - `reference`: the same members' scores for the rows to beat. By default, `scores` itself.
     - `sample_weight`: the weight of each reference row.
     """
@@ -61,7 +69,8 @@ def rank_votes(
 def combine(scores: ArrayLike, weights: ArrayLike | None = None) -> Array:
     """The weighted mean of the members' scores: one number for each row.
 
-    - `scores`: a matrix with a column per member, of posteriors or of `rank_votes`.
+    - `scores`: posteriors or `rank_votes`, as a matrix with a column per member, or as a list
+      with an array or Series for each.
     - `weights`: a number for each member, none negative. By default they are equal.
     """
     matrix = score_matrix(scores)
@@ -157,7 +166,7 @@ def search_weights(
     positive, weight = positive_rows(y, sample_weight, pos_label)
     if len(matrix) != len(positive):
         raise ValueError(f"There are {len(positive)} labels but {len(matrix)} rows of scores.")
-    warn_if_misaligned(y=y, scores=scores, sample_weight=sample_weight)
+    check_aligned(y=y, scores=scores, sample_weight=sample_weight)
     n_members = matrix.shape[1]
     spread = _spread(matrix, weight)
     rng = np.random.default_rng(random_state)

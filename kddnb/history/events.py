@@ -19,17 +19,21 @@ from pandas.api import types
 
 from .._runtime import Array
 from ..data.cells import level_text, level_value
-from ..data.columns import Column, warn_of_data
+from ..data.columns import Column
 from ..data.tables import as_frame
 from ..data.target import encode_labels, entity_codes, positive_class
-from ..data.times import Clock, read_times
+from ..data.times import Clock, pending_labels, read_times
+from kddnb.data.warnings import (
+    HistoryWarning,
+    warn,
+)
 from .facts import Facts, Past, activity, outcomes, spending
 from .timelines import Timeline
 
 # %% ../../nbs/internals/history/events.ipynb #6f93d4fe
 MAX_AMOUNTS = 3
 _ID = re.compile(r"(?i:(^|[\W_])(id|key|code|zip|index|row|no|number))$|[a-z]I[dD]$|^(?i:id[\W_])")
-_MONEY = re.compile(r"amount|amt|value|price|total|spen[dt]|revenue|sales|cost", re.I)
+_MONEY = re.compile(r"amount|amt|value|price|total|spen[dt]|revenue|sales|cost|dollar", re.I)
 
 
 def as_list(given: Any) -> list[Any]:
@@ -50,16 +54,12 @@ def check_roles(columns: Container[str], **roles: Sequence[str]) -> None:
 
 
 def find_amounts(log: pd.DataFrame, others: Iterable[str]) -> list[str]:
-    """The columns of `log`, apart from `others`, that are taken for amounts."""
+    """The numbers of `log`, apart from `others`, that are named like money."""
     numbers = log.drop(columns=list(others), errors="ignore").select_dtypes("number", "timedelta")
-    names = [name for name in numbers if not _ID.search(name)]
-    if money := [name for name in names if _MONEY.search(name)]:
-        names = money
-    else:
-        names = [name for name in names if not log[name].dropna().isin([-1, 0, 1]).all()]
+    names = [name for name in numbers if _MONEY.search(name) and not _ID.search(name)]
     if len(names) > MAX_AMOUNTS:
         names = names[:MAX_AMOUNTS]
-        warn_of_data(f"Of many columns of numbers, only {names} are summed. `amounts=` chooses.")
+        warn(HistoryWarning(f"Of many amounts, only {names} are summed. `amounts=` chooses."))
     return names
 
 
@@ -84,7 +84,7 @@ def _read_labels(labels: pd.Series, pos_label: Any) -> Array:
     found = np.full(len(labels), np.nan)
     if len(classes) > 1:
         encode_labels(np.tile(classes, 2), labels.name)  # refuses an amount or an id
-        found[known] = given == positive_class(given, pos_label)
+        found[known] = given == positive_class(given, pos_label, target=labels.name)
     elif len(classes):
         only, sought = (level_text(one).lower() for one in (classes[0], pos_label))
         sought = ("yes" if only == "yes" else "1") if pos_label is None else sought
@@ -143,8 +143,8 @@ def add_history(
     - `by`: the columns of ids, such as the card and the shop. A row without one gets gaps.
     - `target`: a column of labels, missing where they are not yet known.
     - `delay`: how long a label takes to be known, such as "7D". It must go with `target`.
-    - `amounts`: the columns to sum. By default, up to three: those named like money, or failing
-      that any numbers but ids and flags. They must be known when the event happens.
+    - `amounts`: the columns to sum. By default, up to three that are named like money. `Ranker`
+      uses a row's amount as a multiple of its mean only if it may use the amount itself.
     - `windows`: how far to look back.
     - `pos_label`: the positive class, as in `auc`.
 
@@ -152,6 +152,9 @@ def add_history(
     event, and the amount as a multiple of its mean. With `target` it gets label rates, the last
     known label and the run of positives. Each two entities get whether their pairing is new.
     A row sees only strictly earlier events, and only labels that are more than `delay` older.
+
+    If the last `delay` of the log has far too few positives, as in a fresh export, its labels are
+    not in yet. They are missing in the result, so that those rows are history only.
     """
     log, by = as_frame(frame), as_list(by)
     if not by:
@@ -169,6 +172,9 @@ def add_history(
     labels = {name: _read_labels(log[name], pos_label) for name in targets}
     wait = clock.length(0 if delay is None else delay, "delay", may_be_zero=True)
 
+    for name, known in labels.items():
+        if (pending := pending_labels(ticks, known, wait, clock)).any():
+            log = log.assign(**{name: log[name].mask(pending)})
     entities = {who: entity_codes(log[who]) for who in by}
     new: dict[str, Array] = defaultdict(lambda: np.full(len(log), np.nan))
     for who, codes in entities.items():

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._runtime import Array
+from ..data.structure import multiple_name
 from .timelines import Timeline, slice_sums
 
 # %% ../../nbs/internals/history/facts.ipynb #b0c03b58
@@ -68,7 +69,7 @@ def spending(past: Past, name: str, amounts: Array) -> Facts:
         yield f"{past.who}'s {window} total {name}", total
         yield f"{past.who}'s {window} mean {name}", mean
     if past.asked is past.events:  # a cut-off date has no amount of its own
-        yield f"{name} / {past.who}'s {window} mean", _ratio(amounts[past.asked.rows], mean)
+        yield multiple_name(name, past.who, window), _ratio(amounts[past.asked.rows], mean)
 
 # %% ../../nbs/internals/history/facts.ipynb #8fcd5c58
 def outcomes(past: Past, name: str, labels: Array, delay: float) -> Facts:

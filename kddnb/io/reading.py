@@ -19,7 +19,8 @@ from typing import Any
 import pandas as pd
 
 from ..data.cells import level_value, to_dates
-from ..data.columns import Column, DataWarning
+from ..data.columns import Column
+from ..data.warnings import ReadingWarning
 from .delimited import Delimited, find_encoding, naming_damage, read_lines
 from .formats import Arff, Parquet, Workbook, is_parquet
 from .header import Options, note
@@ -113,7 +114,7 @@ class TableFile:
             raise ValueError(f"{self.path} has no rows.")
         if any(frames[0][name].dtype.kind != "O" for name in self.source.text & set(names)):
             frames.clear()
-            with warnings.catch_warnings(action="ignore", category=DataWarning):  # told already
+            with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # told already
                 frames = list(self.source.frames(names, text))
         frames = [pd.concat(frames)] if len(frames) > 1 else frames  # frees the blocks
         return self._typed(frames[0], kinds)

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from ..data.target import check_weights, positive_class, warn_if_misaligned
+from ..data.target import check_aligned, check_weights, positive_class
 
 # %% ../../nbs/02_auc.ipynb #a4c80436
 def as_scores(score: ArrayLike, n_rows: int) -> Array:
@@ -54,7 +54,8 @@ def positive_rows(
         raise ValueError(
             f"The labels have {n_classes} classes: name the positive one in pos_label."
         )
-    return labels == positive_class(labels[weight > 0], pos_label, weight[weight > 0]), weight
+    used, name = weight > 0, getattr(y, "name", None)
+    return labels == positive_class(labels[used], pos_label, weight[used], name), weight
 
 # %% ../../nbs/02_auc.ipynb #8b97b0fb
 class Blocks(NamedTuple):
@@ -71,7 +72,7 @@ def score_blocks(
     """Check the arguments of a metric, and gather the rows of equal score."""
     positive, weight = positive_rows(y, sample_weight, pos_label)
     values = as_scores(score, len(positive))
-    warn_if_misaligned(y=y, score=score, sample_weight=sample_weight)
+    check_aligned(y=y, score=score, sample_weight=sample_weight)
     kept = weight > 0
     distinct, block = np.unique(-values[kept], return_inverse=True)
     return Blocks(

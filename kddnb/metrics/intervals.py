@@ -14,7 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from ..data.target import link_groups, warn_if_misaligned
+from ..data.target import check_aligned, link_groups
 from .auc import Blocks, as_scores, auc_of_blocks, positive_rows
 from .lift import lift_of_blocks
 
@@ -45,8 +45,8 @@ def resampled_blocks(
         raise ValueError(f"n_resamples must be at least 2, not {n_resamples}.")
     positive, weight = positive_rows(y, sample_weight, pos_label)
     for score in scores:
-        warn_if_misaligned(y=y, score=score)
-    warn_if_misaligned(y=y, groups=groups, sample_weight=sample_weight)
+        check_aligned(y=y, score=score)
+    check_aligned(y=y, groups=groups, sample_weight=sample_weight)
     units = _units(groups, weight)
     n_units = units.max() + 1
     kept = weight > 0

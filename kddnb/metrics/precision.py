@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from ..data.target import entity_codes, warn_if_misaligned
+from ..data.target import check_aligned, entity_codes
 from ..data.times import read_times
 from .auc import as_scores, positive_rows, score_blocks
 
@@ -102,7 +102,7 @@ def precision_at(
     check_count_or_share(top)
     positive, weight = positive_rows(y, sample_weight, pos_label)
     values = as_scores(score, len(positive))
-    warn_if_misaligned(y=y, score=score, sample_weight=sample_weight, day=day, entity=entity)
+    check_aligned(y=y, score=score, sample_weight=sample_weight, day=day, entity=entity)
     days = _days(day, weight)
     if entity is not None:  # a repeated row adds no entity, so only a weight of 0 matters
         columns = {"entity": _entities(entity, len(values)), "score": values, "positive": positive}
@@ -142,7 +142,7 @@ def value_caught(
     check_count_or_share(top)
     positive, weight = positive_rows(y, sample_weight, pos_label)
     values = as_scores(score, len(positive))
-    warn_if_misaligned(y=y, score=score, worth=worth, sample_weight=sample_weight, day=day)
+    check_aligned(y=y, score=score, worth=worth, sample_weight=sample_weight, day=day)
     stake = check_worth(worth, len(positive)) * positive * weight
     caught = sum(
         stake[rows] @ _taken(values[rows], weight[rows], top) for rows in _days(day, weight)

@@ -18,7 +18,7 @@ from sklearn import get_config
 from sklearn.utils.metadata_routing import UNCHANGED, MetadataRequest
 
 from .._runtime import Array
-from ..data.target import check_labels, positive_class, warn_if_misaligned
+from ..data.target import check_aligned, check_labels, positive_class
 from .auc import auc
 from .lift import check_top, lift_at
 
@@ -74,9 +74,9 @@ def positive_scores(
     """Which rows are positive, and the fitted `model`'s score for that class."""
     check_scorer(model)
     labels = check_labels(y, len(y))
-    warn_if_misaligned(X=X, y=y, sample_weight=sample_weight)
+    check_aligned(X=X, y=y, sample_weight=sample_weight)
     named = named_class(model) if pos_label is None else pos_label
-    positive = positive_class(labels, named, sample_weight)
+    positive = positive_class(labels, named, sample_weight, getattr(y, "name", None))
     if positive not in list(model.classes_):
         raise ValueError(f"The model was not fitted on any row of the class {str(positive)!r}.")
     column = list(model.classes_).index(positive)

@@ -103,7 +103,7 @@ class CostWeightedSVMClassifier(DesignClassifier):
         design = self._learn_design(sample)
         sizes = np.bincount(sample.y, sample.weights)
         if sample.n_classes == 2:  # one line, which points to the second class whichever is dearer
-            positive = positive_class(self.classes_, None, sizes, quiet=True)
+            positive = positive_class(self.classes_, None, sizes)
             problems = [(list(self.classes_).index(positive), 1)]
         else:
             problems = [(k, k) for k in range(sample.n_classes)]

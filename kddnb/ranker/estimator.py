@@ -7,6 +7,7 @@ __all__ = ['Ranker']
 
 # %% ../../nbs/ranker/01_ranker.ipynb #07fe3872
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Self
@@ -19,25 +20,35 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from .._runtime import Array, using_threads
-from ..data.folds import Sample
+from ..data.dataset import Dataset, Roles, read_dataset
 from ..data.pieces import Pieces, is_dask, on_dask
 from ..data.tables import Selection, as_frame, by_column
 from ..data.target import per_row, positive_class
+from ..data.warnings import DataWarning, collecting_warnings, warn
 from ..metrics.precision import check_worth
-from ..models.base import TableClassifier, check_choice, check_count
+from ..models.base import TableClassifier, check_choice, check_count, warn_of_rare_class
 from .deploy.records import record_frame, score_record
 from .deploy.sql import model_sql
-from .explain.drift import FEWEST_ROWS, drift_table, warn_caller, warn_of_drift
-from .explain.effects import Term, Terms, effect_frame
+from .explain.drift import FEWEST_ROWS, drift_table, warn_of_drift
+from .explain.effects import Terms, effect_frame
 from .explain.formulas import long_formula, short_formulas
 from .explain.points import Scale, points_table
 from .explain.reasons import DIRECTIONS, contributions, model_reasons, reason_codes
 from .explain.summaries import card_outline, importances, model_html, segment_table
 from .fit.card_search import Limits
 from .fit.fitting import PRESETS, fit_model
-from .fit.partitions import Partitions, all_of, raw_pieces, take_survey
+from kddnb.ranker.fit.partitions import (
+    Partitions,
+    all_of,
+    raw_pieces,
+    take_survey,
+    with_groups,
+    with_weights,
+)
+from .fit.warnings import fit_warnings
 from .model.model import Model
 from .model.profile import fingerprint, tally
+from .model.views import Term
 from ..results.outlines import Line, outline, outline_text
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
@@ -56,9 +67,17 @@ class Ranker(TableClassifier):
       "card" is a points card that fits on a page, with round thresholds and whole `points`. It
       ranks a little worse.
     - `pos_label`: the class to put first. None takes 1, True or yes where the labels are such,
-      else the rarest class.
+      else one that names the event, such as "churned" or "bad", else the rarest class.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
-    - `drop`: columns to ignore, such as ids.
+    - `drop`: columns to ignore.
+    - `id`: the column that names each row or customer. Rows that share an id stay in one fold.
+    - `group`: more such columns. Rows that share a value of any stay in one fold.
+    - `time`: the column that dates the rows. The model is then judged on later rows.
+    - `delay`: how long a label takes to be known, such as "7D". Tests leave that gap, and last
+      rows whose labels are not in yet are not learnt from.
+    - `weight`, `sampling_weight`: a column of weights that count rows, or that only undo a
+      sampling. None of the columns in these six roles is a feature.
+    - `keep`: columns to use as features although they look like ids or leaks, or "all".
     - `monotone`: such as `{"debt": 1, "age": -1}`. With 1, no row's score falls as that column
       rises and the others stay; with -1, none rises. Gaps and special codes are outside the order.
       "auto" picks a direction for each number or date that shows one, and so does "auto" in place
@@ -76,12 +95,7 @@ class Ranker(TableClassifier):
     """
 
     model_: Model
-    monotone: Any = None  # for pickles from before there were these
-    special: Any = None
-    max_lines: int = 40
-    max_columns: int = 12
-    _lean = True
-    _least_mean_weight = 0  # the fit scales small weights up
+    _known_inputs: tuple[str, ...] = ()  # in a clone, those of the model that it was made from
 
     def __init__(
         self,
@@ -90,6 +104,13 @@ class Ranker(TableClassifier):
         categorical: Selection = None,
         drop: Selection = None,
         *,
+        id: str | int | None = None,
+        group: Selection = None,
+        time: str | int | None = None,
+        delay: Any = None,
+        weight: str | int | None = None,
+        sampling_weight: str | int | None = None,
+        keep: Selection = None,
         monotone: Mapping[Any, int | str] | str | None = None,
         special: Mapping[Any, Any] | None = None,
         max_lines: int = 40,
@@ -103,6 +124,13 @@ class Ranker(TableClassifier):
         self.pos_label = pos_label
         self.categorical = categorical
         self.drop = drop
+        self.id = id
+        self.group = group
+        self.time = time
+        self.delay = delay
+        self.weight = weight
+        self.sampling_weight = sampling_weight
+        self.keep = keep
         self.monotone = monotone
         self.special = special
         self.max_lines = max_lines
@@ -112,14 +140,18 @@ class Ranker(TableClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn from a labelled table, and warn of ids, leaks, drift and repeated rows in it.
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from a labelled table.
 
-        - `X`: a DataFrame, which may hold text and gaps, or an array.
+        - `X`: a DataFrame, which may hold text and gaps, or an array. Or its `dataset`, alone.
         - `y`: a label per row.
         - `sample_weight`: a weight per row; 2 is a repeated row, and 0 an absent one.
         - `groups`: one or more identifiers per row. Inner folds keep together the rows that
           share any of them.
+
+        Unasked, it keeps copies of a row and the rows of one customer together, and leaves out
+        ids and the target itself. A column that only one class has filled in stops the fit: pass
+        it as `drop` or as `keep`. A refit keeps `metadata_`.
 
         `X` may be a Dask DataFrame, larger than memory, with the others as Dask columns of the same
         partitions. It is fitted on the cluster of Dask's `Client`, or else on one started here.
@@ -132,57 +164,112 @@ class Ranker(TableClassifier):
         seed = int(check_random_state(self.random_state).randint(2**30))
         if is_dask(X) or isinstance(X, Pieces):
             with on_dask(self.n_jobs) as scheduler:
-                self._fit_pieces(raw_pieces(scheduler, X, y, sample_weight, groups), seed)
+                found = self._fit_pieces(raw_pieces(scheduler, X, y, sample_weight, groups), seed)
+        elif isinstance(X, Dataset):
+            found = self._learn(X.frame, X, seed)
         else:
-            self._learn(self._sample(X, y, sample_weight, groups), getattr(y, "name", None), seed)
-        warn_caller(self.warnings_)
+            found = self._learn(X, self.dataset(X, y, sample_weight, groups), seed)
+        warn(*found)
         return self
 
-    def _fit_pieces(self, raws: Pieces, seed: int) -> None:
+    def dataset(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, whole: bool = True
+    ) -> Dataset:
+        """What `fit` makes of a table: its `features`, what it is `linked_by`, and its `warnings`.
+
+        - `X`, `y`, `sample_weight`, `groups`: as in `fit`.
+        - `whole`: False if the rows are only a sample of the table.
+        """
+        names = list(as_frame(X).columns)
+        known = self.model_.inputs if hasattr(self, "model_") else self._known_inputs
+        roles = Roles.of(self.get_params()).without(set(known) - set(names))
+        told = [by_column(getattr(self, own), names, own) for own in ("monotone", "special")]
+        keep = [name for own in told if isinstance(own, Mapping) for name in own]
+        roles = replace(roles, keep=[*roles.columns("keep", names), *keep])
+        with using_threads(self.n_jobs):
+            return read_dataset(X, y, sample_weight, groups, roles, self.pos_label, whole)
+
+    def _fit_pieces(self, raws: Pieces, seed: int) -> list[DataWarning]:
         if np.iterable(self.cv):
             raise ValueError("With a Dask DataFrame, cv cannot list rows: give a number of folds.")
         survey = take_survey(raws)
-        _, X, y, weights, groups = raws.merged(all_of) if survey.is_small else survey.some
-        sample = self._sample(X, y, weights, groups)
+        names, roles = list(survey.some.X.columns), Roles.of(self.get_params())
+        for name in roles.columns("weight", names) or roles.columns("sampling_weight", names):
+            survey = take_survey(raws := raws.map(with_weights, name, 1.0))
+            if self.sampling_weight is not None:
+                unit = survey.totals["weight"].sum() / survey.totals["rows"].sum()
+                survey = take_survey(raws := raws.map(with_weights, name, unit))
+        _, X, y, weights, groups, _ = raws.merged(all_of) if survey.is_small else survey.some
+        data = self.dataset(X, y, weights, groups, whole=survey.is_small)
         if survey.is_small:
-            self._learn(sample, y.name, seed)
-        else:
-            partitions = Partitions.read(raws, survey, self.columns_, self.classes_, seed)
-            self._learn(partitions.sample(), y.name, seed, partitions)
+            return self._learn(X, data, seed)
+        if self.delay is not None:
+            raise ValueError("A fit on partitions takes no `delay=`: filter the last rows out.")
+        given = roles.columns("group", names)
+        if groups is None and (data.linked_by or given or data.copies is not None):
+            linking = given or data.linked_by[:1]
+            raws = raws.map(with_groups, linking or data.features, not linking)
+            survey = survey._replace(some=with_groups(linking[:2] or names[:1], False, survey.some))
+        partitions = Partitions.read(raws, survey, data.table.columns, data.classes, seed)
+        return self._learn(X, data, seed, partitions)
 
     def _learn(
-        self, sample: Sample, target: object, seed: int, partitions: Partitions | None = None
-    ) -> None:
+        self, X: Any, data: Dataset, seed: int, partitions: Partitions | None = None
+    ) -> list[DataWarning]:
+        names, positive = list(self._remember_names(X).columns), data.positive
         if partitions is None:
-            sizes = np.bincount(sample.y, sample.weights)
-            rows = fingerprint(sample.table, sample.y, sample.weights)
+            sample = fair = data.sample(self.cv, seed)
+            rows, in_order = fingerprint(data.table, data.y, data.weights), data.is_positive
         else:
-            sizes, rows = partitions.totals["weight"].to_numpy(), partitions.fingerprint
-        label = positive_class(self.classes_, self.pos_label, sizes)
+            sample, fair = partitions.sample(), partitions.sample(fair=True)
+            sizes = partitions.totals["weight"].to_numpy()
+            label = positive_class(data.classes, self.pos_label, sizes, data.target)
+            positive = list(data.classes).index(label)
+            rows, in_order = partitions.fingerprint, fair.y == positive
         with using_threads(self.n_jobs):
             model = fit_model(
                 sample,
-                self.classes_,
-                positive=list(self.classes_).index(label),
+                data.classes,
+                positive,
                 preset=self.preset,
                 cv=self.cv,
                 seed=seed,
-                target_name=target,
                 verbose=self.verbose,
-                monotone=by_column(self.monotone, self._input_names, "monotone"),
-                special=by_column(self.special, self._input_names, "special"),
+                monotone=by_column(self.monotone, names, "monotone"),
+                special=by_column(self.special, names, "special"),
                 limits=Limits(int(self.max_lines), int(self.max_columns)),
                 partitions=partitions,
             )
+        found = list(data.warnings)
+        with collecting_warnings(found):
+            warn_of_rare_class(sample, data.classes)
+        found += fit_warnings(fair, in_order if data.time is None else None, model, data.target)
         origin = {
             "version": __version__,
             "seed": str(self.random_state) if isinstance(self.random_state, Integral) else "none",
             "fingerprint": rows,
-            "target": target if isinstance(target, str) else "",
+            "target": data.target if isinstance(data.target, str) else "",
         }
-        inputs = tuple(self._input_names)
-        self.model_ = replace(model, inputs=inputs, named=self._named, origin=origin)
-        self.columns_ = model.columns
+        if partitions is None:
+            origin["rows"] = model.digest(data.table, data.is_positive)
+            model = replace(model, profile=replace(model.profile, rows=len(data.y)))
+        self.model_ = replace(
+            model,
+            inputs=tuple(names),
+            named=self._named,
+            origin=origin,
+            set_aside=data.set_aside,
+            warnings=tuple(map(str, found)),
+            metadata=deepcopy(self.model_.metadata) if hasattr(self, "model_") else {},
+        )
+        self.classes_, self.columns_ = data.classes, model.columns
+        return found
+
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        if known := self.model_.inputs if hasattr(self, "model_") else self._known_inputs:
+            vars(copy).update(_known_inputs=known)
+        return copy
 
     @classmethod
     def from_model(cls, model: Model, **settings: Any) -> Self:
@@ -202,7 +289,17 @@ class Ranker(TableClassifier):
         return ranker
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(_with_model(state) if "_cards" in state else state)
+        settings = vars(Ranker())  # an older pickle lacks some
+        super().__setstate__(settings | (_with_model(state) if "_cards" in state else state))
+
+    @property
+    def fallback_(self) -> "Ranker | None":
+        """The model for rows with an unseen level of the column in its `drop`, if there is one."""
+        if (fallback := self._model.fallback) is None:
+            return None
+        name = self.columns_[fallback.gate.columns[0]].name
+        model = replace(fallback.model, inputs=self._model.inputs, named=self._model.named)
+        return Ranker.from_model(model, drop=name)
 
     @property
     def _model(self) -> Model:
@@ -285,8 +382,9 @@ class Ranker(TableClassifier):
     def score_one(self, record: Mapping[Any, Any]) -> float:
         """The `score` that `rank` would give one record, without the cost of a table.
 
-        - `record`: raw cells by column name, as JSON brings them. None and absent keys are gaps,
-          other keys are ignored, and a date may be ISO text.
+        - `record`: raw cells by column name, as JSON brings them. None is a missing value, other
+          keys are ignored, and a date may be ISO text. A key may be absent only if its column had
+          missing values in training.
 
         It compiles nothing, and may be called from many threads at once.
         """
@@ -312,8 +410,8 @@ class Ranker(TableClassifier):
           what lowers it. Both add `code_1`, `code_2` and so on, from `reason_codes_`.
 
         A level or a gap that training never saw is said to be so. It scores as the average row,
-        or in a category of over 32 levels as the training rows whose level occurred only once.
-        On a card, it meets the line that says so.
+        or in a category of over 32 levels as the training rows whose level occurred only once,
+        unless `fallback_` scores the row. On a card, it meets the line that says so.
         """
         _check_reasons(n, direction)
         model = self._model

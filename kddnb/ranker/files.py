@@ -7,14 +7,20 @@ __all__ = ['save', 'load']
 
 # %% ../../nbs/ranker/02_model_files.ipynb #34934438
 import os
+from datetime import timedelta
 from numbers import Integral
+from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.cells import level_value
 from ..data.tables import by_column
 from .estimator import Ranker
 from .fit.fitting import PRESETS
 from .model.format import model_from_json, opened, require, write_model
+from .model.model import Model
 
 # %% ../../nbs/ranker/02_model_files.ipynb #28b07016
 def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
@@ -32,15 +38,26 @@ def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
             settings[name] = Ranker().get_params()[name]
     for name in ("monotone", "special"):  # JSON's keys are text, so a position becomes a name
         settings[name] = by_column(settings[name], ranker.model_.inputs, name)
+    if isinstance(settings["delay"], timedelta | np.timedelta64):
+        settings["delay"] = str(pd.Timedelta(settings["delay"]))
     write_model(ranker.model_, settings, path)
 
 # %% ../../nbs/ranker/02_model_files.ipynb #42235628
+def _flags_of_old(data: Any, model: Model) -> dict[str, Any]:
+    """The settings that `kddnb fit` left out of formats 1 and 2, as far as the model shows them."""
+    if "id" in data["settings"] or "habits" not in model.metadata:
+        return {}
+    codes = [c.name for c in model.columns if c.levels and None not in map(level_value, c.levels)]
+    return {"categorical": codes or None}
+
+
 def load(path: str | os.PathLike[str]) -> Ranker:
     """Open a file that `save`, or `kddnb fit`, wrote. No code in the file is run.
 
     - `path`: the model file.
     """
     with opened(path) as data:
-        ranker = Ranker.from_model(model_from_json(data), **data["settings"])
+        model = model_from_json(data)
+        ranker = Ranker.from_model(model, **data["settings"] | _flags_of_old(data, model))
         require(ranker.preset in PRESETS and isinstance(ranker.n_jobs, int | None), "settings")
     return ranker

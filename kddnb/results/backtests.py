@@ -16,11 +16,16 @@ import pandas as pd
 
 from .._runtime import Array
 from ..data.cells import level_text
-from ..data.columns import DataWarning, warn_of_data
+from ..data.dataset import Roles
 from ..data.folds import Folds
 from ..data.tables import as_frame
-from ..data.target import check_weights, per_row, positive_class, warn_if_misaligned
+from ..data.target import check_aligned, check_weights, per_row, positive_class
 from ..data.times import Clock, read_times
+from kddnb.data.warnings import (
+    DriftWarning,
+    SampleWarning,
+    warn,
+)
 from ..ensemble.out_of_fold import take_rows
 from ..metrics.auc import auc
 from ..metrics.lift import lift_at
@@ -104,9 +109,11 @@ def _judgeable(starts: pd.Index, splits: Folds, positive: Array) -> list[int]:
     if lost := [
         start for start, ok, split in zip(starts, both, splits) if len(split[1]) and not ok
     ]:
-        warn_of_data(
-            f"Left out for want of both classes, to train or to test on: {len(lost):,} of the "
-            f"periods, the first from {lost[0]}."
+        warn(
+            SampleWarning(
+                f"Left out for want of both classes, to train or to test on: {len(lost):,} of the "
+                f"periods, the first from {lost[0]}."
+            )
         )
     return np.flatnonzero(both).tolist()
 
@@ -159,13 +166,16 @@ def backtest(
         raise ValueError("An expected value needs probabilities, and this model gives none.")
     given = {"y": y, "time": time, "entity": entity, "worth": worth, "groups": groups}
     own = {key: per_row(X, value, key) for key, value in given.items() if value is not None}
-    warn_if_misaligned(X=X, sample_weight=sample_weight)
+    check_aligned(X=X, sample_weight=sample_weight)
     rows = pd.DataFrame(own).assign(weight=check_weights(sample_weight, len(own["y"])))
     rows = rows[rows["y"].notna() & (rows["weight"] > 0)]
     if rows.empty:
         raise ValueError("No row has a label.")
     if roles := [name for name in (y, time, entity, groups) if isinstance(name, str)]:
-        X = as_frame(X).drop(columns=roles)
+        X = as_frame(X)
+        settings = estimator.get_params() if hasattr(estimator, "dataset") else {}
+        known = Roles.of(settings).set_aside(list(X.columns))  # it leaves those out by itself
+        X = X.drop(columns=[name for name in roles if name not in known])
     if worth is not None:
         rows["worth"] = check_worth(rows["worth"], len(rows))
     if per_day:
@@ -175,13 +185,12 @@ def backtest(
     wait = clock.length(gap, "gap", may_be_zero=True)
     starts = _starts(ticks, clock, wait, period, start)
     splits = _splits(ticks, starts, wait, np.inf if train is None else clock.length(train, "train"))
-    labels = rows["y"].infer_objects()
+    labels = rows["y"].infer_objects().rename(y if isinstance(y, str) else getattr(y, "name", None))
     named = named_class(estimator) if pos_label is None else pos_label
     positive = positive_class(labels, named, rows["weight"])
     kept = _judgeable(clock.times(starts), splits, (labels == positive).to_numpy(bool))
     folds = [splits[k] for k in kept]
-    with warnings.catch_warnings():  # of drift, whose harm is just what we measure
-        warnings.filterwarnings("ignore", ".* (differs? from training|drifts with)", DataWarning)
+    with warnings.catch_warnings(action="ignore", category=DriftWarning):  # we measure its harm
         scores = out_of_fold_scores(
             estimator,
             take_rows(X, rows.index.to_numpy()),

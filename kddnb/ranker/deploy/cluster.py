@@ -18,8 +18,12 @@ from typing import Any
 
 import joblib
 
-from ...data.columns import collecting_warnings
 from ...data.pieces import local_client
+from kddnb.data.warnings import (
+    DataWarning,
+    collecting_warnings,
+    warn,
+)
 from ...io.formats import parquet_files, require
 from ...io.header import Options, note
 from ...io.reading import FilePath
@@ -82,8 +86,8 @@ def _score_part(
     copy: Sequence[str],
     n_reasons: int,
     direction: str,
-) -> tuple[list[Part], list[str]]:
-    messages: list[str] = []
+) -> tuple[list[Part], list[DataWarning]]:
+    messages: list[DataWarning] = []
     with collecting_warnings(messages):
         file, _ = open_like(model, folder, options)
         pieces = list(scored(model, file, copy, n_reasons, direction))
@@ -110,6 +114,5 @@ def scored_on_cluster(
             task = partial(_score_part, model, folder, part, copy, n_reasons, direction)
             running.append(client.submit(task, pure=False))
         pieces, messages = running.popleft().result()
-        for message in messages:
-            note(message)
+        warn(*messages)
         yield from pieces

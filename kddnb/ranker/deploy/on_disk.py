@@ -7,100 +7,90 @@ __all__ = ['ranked']
 
 # %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #910ccecd
 import errno
+import os
 import pickle
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile, gettempdir
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from ..._runtime import Array
 
-# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #89be7cda
-def _put(frame: pd.DataFrame, path: Path) -> None:
-    with path.open("ab") as file:
-        pickle.dump(frame, file)
+# %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #f0a6eb7b
+class _Spill:
+    """Values in a file that has no name, and so cannot outlive the process."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file = file
+        self.starts: dict[str, list[int]] = defaultdict(list)
+
+    def put(self, pile: str, value: Any) -> None:
+        self.starts[pile].append(self.file.seek(0, os.SEEK_END))
+        pickle.dump(value, self.file)
+
+    def take(self, pile: str) -> Iterator[Any]:
+        for start in self.starts[pile]:
+            self.file.seek(start)
+            yield pickle.load(self.file)
 
 
-def _take(path: Path) -> Iterator[pd.DataFrame]:
-    """The frames that `_put` wrote to our own private folder."""
-    with path.open("rb") as file:
-        while file.peek(1):
-            yield pickle.load(file)
-
-
-def _first_pass(pieces: Iterable[pd.DataFrame], folder: Path, by: str = "score") -> int:
+def _first_pass(pieces: Iterable[pd.DataFrame], spill: _Spill, scores: IO[bytes], by: str) -> int:
     """Store the pieces and their scores, negated so that the best come first. Count the rows."""
-    with (folder / "scores").open("wb") as file:
-        for piece in pieces:
-            _put(piece, folder / "pieces")
-            file.write((-piece[by].to_numpy(float)).tobytes())
-        return file.tell() // 8
+    for piece in pieces:
+        spill.put("pieces", piece)
+        scores.write((-piece[by].to_numpy(float)).tobytes())
+    return scores.tell() // 8
 
 # %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #4a2726e8
 _RUN = 2**21
 
 
-def _places(folder: Path, n_rows: int, run: int = _RUN) -> Iterator[Array]:
+def _places(scores: IO[bytes], spill: _Spill, n_rows: int, run: int = _RUN) -> Iterator[Array]:
     """For each run of the stored scores, its rows' places in the whole order, from 0."""
 
     def read(start: int) -> Array:
-        return np.fromfile(folder / "scores", count=run, offset=8 * start)
+        scores.seek(8 * start)
+        return np.frombuffer(scores.read(8 * run))
 
     starts = range(0, n_rows, run)
     for start in starts:
-        (folder / f"run{start}").write_bytes(np.sort(read(start)).tobytes())
+        spill.put("runs", np.sort(read(start)))
     for start in starts:
-        order = np.argsort(read(start), kind="stable")
-        own = np.fromfile(folder / f"run{start}")
+        order = np.argsort(own := read(start), kind="stable")
+        own = own[order]
         ahead = np.arange(len(order), dtype=np.int64)
-        for other in set(starts) - {start}:
-            rivals = np.fromfile(folder / f"run{other}")
-            ahead += rivals.searchsorted(own, "right" if other < start else "left")
+        for other, rivals in zip(starts, spill.take("runs")):
+            if other != start:
+                ahead += rivals.searchsorted(own, "right" if other < start else "left")
         places = np.empty_like(ahead)
         places[order] = ahead
         yield places
 
 # %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #7f436cc4
-def _second_pass(folder: Path, n_rows: int) -> Generator[pd.DataFrame, None, None]:
+def _second_pass(spill: _Spill, places: IO[bytes], n_rows: int) -> Iterator[pd.DataFrame]:
     """The pieces with `rank` and `decile`, indexed by their place."""
-    with (folder / "places").open("wb+") as file:
-        file.writelines(places.tobytes() for places in _places(folder, n_rows))
-        file.seek(0)
-        for piece in _take(folder / "pieces"):
-            place = np.frombuffer(file.read(8 * len(piece)), np.int64)
-            after = piece.columns.get_loc("score") + 1
-            piece.insert(after, "rank", place + 1)
-            piece.insert(after + 1, "decile", 10 * place // n_rows + 1)
-            yield piece.set_axis(place)
+    places.seek(0)
+    for piece in spill.take("pieces"):
+        place = np.frombuffer(places.read(8 * len(piece)), np.int64)
+        after = piece.columns.get_loc("score") + 1
+        piece.insert(after, "rank", place + 1)
+        piece.insert(after + 1, "decile", 10 * place // n_rows + 1)
+        yield piece.set_axis(place)
 
 # %% ../../../nbs/ranker/deploy/08_ranking_on_disk.ipynb #f98bbe6c
 _BUCKET = 250_000
 
 
-def _best_first(pieces: Iterable[pd.DataFrame], n: int, folder: Path) -> Iterator[pd.DataFrame]:
+def _best_first(pieces: Iterable[pd.DataFrame], n: int, spill: _Spill) -> Iterator[pd.DataFrame]:
     for piece in pieces:
         best = piece[piece.index < n]
         for bucket, rows in best.groupby(best.index // _BUCKET):
-            _put(rows, folder / f"bucket{bucket}")
+            spill.put(f"bucket {bucket}", rows)
     for bucket in range(-(-n // _BUCKET)):
-        yield pd.concat(_take(folder / f"bucket{bucket}")).sort_index()
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    with TemporaryDirectory(prefix="kddnb-") as name:
-        try:
-            yield Path(name)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                raise
-            raise OSError(
-                f"No room in {Path(name).parent} to rank the scores ({error.strerror}). "
-                "Set TMPDIR to another folder, or pass --no-rank."
-            ) from error
+        yield pd.concat(spill.take(f"bucket {bucket}")).sort_index()
 
 
 def ranked(
@@ -110,9 +100,17 @@ def ranked(
 
     Rows keep their order, unless `top` says how many of all the rows to keep, best first.
     """
-    with _scratch() as folder:
-        n_rows = _first_pass(pieces, folder, by)
-        with closing(_second_pass(folder, n_rows)) as done:
-            yield from (
-                done if top is None else _best_first(done, min(top(n_rows), n_rows), folder)
-            )
+    try:
+        with TemporaryFile() as file, TemporaryFile() as scores, TemporaryFile() as places:
+            spill = _Spill(file)
+            n_rows = _first_pass(pieces, spill, scores, by)
+            places.writelines(run.tobytes() for run in _places(scores, spill, n_rows))
+            done = _second_pass(spill, places, n_rows)
+            yield from done if top is None else _best_first(done, min(top(n_rows), n_rows), spill)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            f"No room in {gettempdir()} to rank the scores ({error.strerror}). "
+            "Set TMPDIR to another folder, or pass --no-rank."
+        ) from error

@@ -7,6 +7,7 @@ __all__ = ['record_frame', 'score_record']
 
 # %% ../../../nbs/ranker/deploy/01_one_record.ipynb #c71a4833
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
@@ -16,11 +17,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, softmax
 
-from ...data.columns import Column, warn_of_data
+from ...data.columns import Column
 from ...models.trees import COLUMN, CUT, LEFT, MISSING_LEFT
 from ..explain.formulas import key_cells
 from ..model.model import Model
-from ..model.profile import used_columns
+from ..model.profile import MISSING
 from ..model.scorecard import Scorecard, Tree, segment_bins
 from ..model.views import LOOKUPS, OPERATORS, View, date_part, derived
 
@@ -119,38 +120,46 @@ class _Card:
         return total + self.forest.total(bins) if self.forest else total
 
 # %% ../../../nbs/ranker/deploy/01_one_record.ipynb #67949e1f
-def _by_name(record: Any, inputs: frozenset[str]) -> dict[str, Any]:
+def _look(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _by_name(model: Model, record: Any) -> dict[str, Any]:
     if not isinstance(record, Mapping | pd.Series):
         raise TypeError(
             f"A record is a dict of cells by column name, not a {type(record).__name__}. "
             "For a table, use `rank`."
         )
     named = {str(name): cell for name, cell in record.items()}
-    if named and inputs.isdisjoint(named):
-        warn_of_data(
-            f"No key of the record, such as {next(iter(named))!r}, is a column of the model, "
-            "so every cell is read as missing."
-        )
+    strangers = {_look(key): key for key in named.keys() - set(model.inputs)}
+    for j, spread in model.profile.spreads.items():
+        if (name := model.columns[j].name) in named:
+            continue
+        lacks = f"The record lacks the model's column {name!r}"
+        if (alike := strangers.get(_look(name))) is not None:
+            raise ValueError(f"{lacks}, but has {alike!r}. Spell it as in training.")
+        if not spread.shares[MISSING]:
+            raise ValueError(f"{lacks}, which was never missing in training. If it is, pass None.")
+        if named and named.keys().isdisjoint(model.inputs):
+            raise ValueError(f"{lacks}, and none of its keys is a column of the model.")
     return named
 
 
 def record_frame(model: Model, record: Mapping[Any, Any]) -> pd.DataFrame:
     """A record as a table of one row, with all the model's columns."""
-    named = _by_name(record, frozenset(model.inputs))
+    named = _by_name(model, record)
     return pd.DataFrame({name: pd.Series([named.get(name)]) for name in model.inputs})
 
 
 class _Scorer:
     def __init__(self, model: Model) -> None:
-        self.columns = {j: model.columns[j] for j in used_columns(model.cards)}
+        self.columns = {j: model.columns[j] for j in model.profile.spreads}
         self.needed = {column.name for column in self.columns.values()}
-        self.inputs, self.positive = frozenset(model.inputs), model.positive
-        self.cards = [_Card(card, model.columns) for card in model.cards]
+        self.positive = model.positive
+        self.cards = [_Card(card, model.columns) for card in model.scoring_cards]
 
     def score(self, record: Mapping[Any, Any]) -> float:
         """The positive class's probability."""
-        if not (isinstance(record, dict) and record.keys() >= self.needed):
-            record = _by_name(record, self.inputs)
         cells = {j: column.read_one(record.get(column.name)) for j, column in self.columns.items()}
         log_odds = [card.log_odds(cells) for card in self.cards]
         if len(log_odds) == 1:
@@ -165,4 +174,5 @@ def score_record(model: Model, record: Mapping[Any, Any]) -> float:
     """The score that `model` would give `record` in a batch."""
     if (scorer := _SCORERS.get(model)) is None:
         scorer = _SCORERS[model] = _Scorer(model)
-    return scorer.score(record)
+    complete = isinstance(record, dict) and record.keys() >= scorer.needed
+    return scorer.score(record if complete else _by_name(model, record))

@@ -71,7 +71,7 @@ def _formula(bins: Bins, card: Scorecard, k: int, credited: Scorecard | None) ->
 
     groups = defaultdict(list)
     for effect, weights in zip(card.effects, card.weights[list(leaves)].T.tolist()):
-        groups[tuple(weights), _shares(credited, effect.views) if credited else ()].append(effect)
+        groups[tuple(weights), _shares(credited, effect.owners) if credited else ()].append(effect)
 
     formula.terms.append(by_segment(card.segments.values[list(leaves)]))
     for g, ((weights, shares), effects) in enumerate(groups.items()):
@@ -240,4 +240,7 @@ def model_sql(
     parts = table.split(".") if isinstance(table, str) else list(table)
     kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
     sql = find_dialect(dialect)
-    return to_sql(model.cards, model.positive, model.columns, parts, kept, sql, reasons, direction)
+    cards = list(model.scoring_cards)
+    if reasons:
+        cards[model.positive if len(cards) > 1 else 0] = model.explained
+    return to_sql(cards, model.positive, model.columns, parts, kept, sql, reasons, direction)

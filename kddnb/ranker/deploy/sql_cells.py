@@ -141,14 +141,28 @@ def _number_keys(column: Column, numbers: list[float], sql: Dialect) -> dict[int
     return keys
 
 
+def _lowered(text: str) -> set[str]:
+    """What LOWER may make of the usual spellings of `text`. Some engines lower only A to Z."""
+    spellings = [text, text.upper(), text.lower(), text.title(), text.capitalize()]
+    same = [own for own in spellings if own.lower() == text.lower()]  # "ß" in capitals is not
+    return {text.lower(), *(own.encode().lower().decode() for own in same)}
+
+
+def _by_case(column: Column) -> list[str]:
+    """The levels that only their case tells from another."""
+    return [level for level in column.levels if level.lower() not in column.by_lower_case]
+
+
 def level_keys(column: Column, sql: Dialect = PORTABLE) -> dict[int, list[str]]:
     """For each code of a category, the values of `read_cell` that stand for it."""
     if (numbers := _level_numbers(column)) is not None:
         return _number_keys(column, numbers, sql)
-    codes = {level: code for code, level in enumerate(["", *column.levels])}
-    for code, level in enumerate(column.levels, 1):
-        for spelling in _spellings(level):
-            codes.setdefault(spelling, code)
+    codes, exact = {"": 0}, set(_by_case(column))
+    for spell in (lambda level: [level], _spellings):
+        for code, level in enumerate(column.levels, 1):
+            for spelling in spell(level):
+                for key in [f" {spelling}"] if level in exact else sorted(_lowered(spelling)):
+                    codes.setdefault(key, code)
     keys = defaultdict(list)
     for spelling, code in codes.items():
         keys[code].append(sql.text(spelling))
@@ -160,7 +174,14 @@ def _level(column: Column, sql: Dialect) -> str:
         return _number(column, {"": NO_NUMBER, "nan": NO_NUMBER}, "NULL", sql)
     text, hard_space = _as_text(column, sql), sql.text("\N{NO-BREAK SPACE}")
     spaced = f"REPLACE({text}, {hard_space}, ' ')"
-    return f"COALESCE({sql.trim.format(spaced)}, '')"
+    level = f"COALESCE({sql.trim.format(spaced)}, '')"
+    if column.presence:
+        return f"CASE WHEN {level} = '' THEN '' ELSE {sql.text(column.levels[0])} END"
+    if not (exact := [own for level in _by_case(column) for own in (level, *_spellings(level))]):
+        return f"LOWER({level})"
+    listed = ", ".join(map(sql.text, dict.fromkeys(exact)))
+    marked = sql.concatenate.format("' '", level)  # no other key starts with a space
+    return f"CASE WHEN {level} IN ({listed}) THEN {marked} ELSE LOWER({level}) END"
 
 # %% ../../../nbs/ranker/deploy/03_sql_cells.ipynb #12e8b28b
 _DATE = (

@@ -15,9 +15,8 @@ import pandas as pd
 from ..._runtime import Array
 from ...data.columns import Column
 from ...data.tables import Table
-from .effects import PARTS, Axis, Facet, Term, Terms, tabulate
-from ..model.profile import mean_weights
-from ..model.views import OPERATORS, date_part
+from .effects import PARTS, Axis, Terms, tabulate
+from ..model.views import OPERATORS, Facet, Term, date_part
 
 # %% ../../../nbs/ranker/explain/10_bins.ipynb #077fbc0f
 def facet_values(terms: Terms, facet: Facet, table: Table) -> Array:
@@ -31,15 +30,10 @@ def facet_values(terms: Terms, facet: Facet, table: Table) -> Array:
 def term_values(terms: Terms, term: Term, table: Table) -> Array:
     """The term's log-odds for each row, before its segment's multiplier."""
     card = terms.card
-    weights = mean_weights(card)
-    total = np.zeros(len(table))
-    for e in terms.effects[term]:
-        effect = card.effects[e]
-        codes = [np.empty(0)] * len(card.views)
-        for v in effect.views:
-            codes[v] = card.views[v].apply(table)
-        total += weights[e] * effect.table.take(effect.cells(codes))
-    return total
+    codes = [np.empty(0)] * len(card.views)
+    for v in {v for e in terms.effects[term] for v in card.effects[e].views}:
+        codes[v] = card.views[v].apply(table)
+    return card.values(terms.effects[term], codes)
 
 # %% ../../../nbs/ranker/explain/10_bins.ipynb #8840e3dc
 class _Bins(NamedTuple):

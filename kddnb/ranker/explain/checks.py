@@ -30,7 +30,8 @@ from .page import Cells, figures, words
 from .points import Scale
 from ..model.model import Model
 from ..model.profile import Spread, fingerprint, number_spread
-from ...results.holdout import HeldOut, later_folds
+from ...results.evaluation import later_folds
+from ...results.holdout import HeldOut
 
 # %% ../../../nbs/ranker/explain/09_report_checks.ipynb #2eec19ca
 def _figures(blocks: Blocks) -> dict[str, float]:
@@ -203,7 +204,7 @@ def stability(model: Model, rows: Labelled | None) -> dict[str, Any]:
     if rows is None:
         return unknown
     kept = rows.weights > 0
-    log_odds, weights = model.card.log_odds(model.read(rows.frame))[kept], rows.weights[kept]
+    log_odds, weights = model.explained.log_odds(model.read(rows.frame))[kept], rows.weights[kept]
     before, compared = model.profile.scores, "the training rows and the rows tested here"
     if rows.training:
         time = np.arange(len(weights)) if rows.time is None else rows.time[kept]

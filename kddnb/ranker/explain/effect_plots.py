@@ -23,8 +23,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from ..._runtime import Array
 from ..._style import COLORS, HIGHER, LOWER, drawing_on, label, plain, styled
 from ...data.columns import Column
-from .effects import PARTS, Axis, Facet, Term, Terms, tabulate
+from .effects import PARTS, Axis, Terms, tabulate
 from ..model.profile import MISSING, Spread
+from ..model.views import Facet, Term
 
 # %% ../../../nbs/ranker/explain/03_effect_plots.ipynb #40bb6df3
 Limits: TypeAlias = tuple[float, float]
@@ -193,6 +194,8 @@ def term_height(terms: Terms, term: Term, most: int = 12) -> float:
 
 def strength_words(terms: Terms, term: Term) -> str:
     """The measure that orders the terms, in words."""
+    if term[0].segment:
+        return "added there to its usual effect"
     size = terms.profile.strengths[terms.effects.get(tuple(sorted(term)), [])].sum()
     return f"odds vary {np.exp(size):,.2f}-fold on average"
 
@@ -222,7 +225,7 @@ def plot_term(
 
 def plot_terms(terms: Terms, top: int) -> Figure:
     """The `top` strongest terms, three abreast and on one scale."""
-    chosen = list(terms.effects)[:top]
+    chosen = [term for term in terms.effects if not term[0].segment][:top]
     n_rows = max(1, -(-len(chosen) // 3))
     limits = shared_limits(terms, chosen)
     with styled():

@@ -6,6 +6,8 @@
 __all__ = ['short_formulas', 'key_cells', 'long_formula']
 
 # %% ../../../nbs/ranker/explain/02_formulas.ipynb #c9030150
+from collections import defaultdict
+from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -13,10 +15,9 @@ import pandas as pd
 
 from ..._runtime import Array
 from ...data.columns import Column
-from .effects import Term, Terms, tabulate
-from ..model.profile import mean_weights
+from .effects import Terms, tabulate
 from ..model.scorecard import segment_bins
-from ..model.views import LOOKUPS, View
+from ..model.views import LOOKUPS, Term, View
 
 # %% ../../../nbs/ranker/explain/02_formulas.ipynb #e7f1dac5
 def short_formulas(terms: Terms) -> pd.DataFrame:
@@ -24,7 +25,7 @@ def short_formulas(terms: Terms) -> pd.DataFrame:
     card = terms.card
     leaves = list(segment_bins(card))
     first = [effects[0] for effects in terms.effects.values()]  # a term's effects share weights
-    multipliers = card.weights[leaves][:, first] / mean_weights(card)[first]
+    multipliers = card.weights[leaves][:, first] / card.mean_weights[first]
     return pd.DataFrame(
         np.vstack([card.segments.values[leaves], multipliers.T]),
         pd.Index(["(intercept)", *map(terms.name, terms.effects)], name="term"),
@@ -49,19 +50,32 @@ def _texts(column: Column, cells: Array) -> list[str]:
     ]
 
 
-def _listed(view: View, columns: list[Column], chosen: Array) -> str:
-    """In words, the keys of a lookup that fall in the `chosen` bins. Empty if there are none."""
-    inside = chosen[view.bins]
+def _listed(view: View, columns: list[Column], chosen: Array, possible: Mapping[int, Array]) -> str:
+    """In words, the keys of a lookup that fall in the `chosen` bins. Empty if there are none.
+
+    `possible` has, for some columns, which of their codes a row can have.
+    """
+    inside, cells = chosen[view.bins], key_cells(view, columns)
+    for j, codes in zip(view.columns, cells):
+        if j in possible:
+            inside[:-1] &= possible[j][codes]
     own = [columns[j] for j in view.columns]
-    texts = [_texts(c, cells[inside[:-1]]) for c, cells in zip(own, key_cells(view, columns))]
-    keys = [" / ".join(key) for key in zip(*texts)]
-    if inside[-1]:
+    keys = [
+        " / ".join(key) for key in zip(*(_texts(c, k[inside[:-1]]) for c, k in zip(own, cells)))
+    ]
+    if inside[-1] and (len(own) > 1 or possible.get(view.columns[0], inside)[-1]):
         keys.append("anything unseen")
     return f"{' / '.join(c.name for c in own)} in ({', '.join(keys)})" if keys else ""
 
 
-def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, str]]:
-    """For each run of equal rows in `by_bin`: its first bin, and its cells in words."""
+def _cases(
+    view: View,
+    columns: list[Column],
+    by_bin: Array,
+    allowed: Array | bool,
+    possible: Mapping[int, Array],
+) -> list[tuple[int, str]]:
+    """Each run of equal rows in `by_bin` that has an `allowed` bin: its first bin, and words."""
     starts = np.append(True, (by_bin[1:] != by_bin[:-1]).any(axis=1))
     starts[1] = True  # bin 0 is not part of the order
     run = starts.cumsum()
@@ -70,9 +84,11 @@ def _cases(view: View, columns: list[Column], by_bin: Array) -> list[tuple[int, 
     cases = []
     for first in sorted(np.unique(run, return_index=True)[1].tolist()):
         chosen = run == run[first]
+        if not (chosen & allowed).any():
+            continue
         if view.kind not in LOOKUPS:
             cases.append((first, view.describe(columns, chosen)))
-        elif words := _listed(view, columns, chosen):
+        elif words := _listed(view, columns, chosen, possible):
             cases.append((first, words))
     return cases
 
@@ -96,21 +112,34 @@ def long_formula(terms: Terms, segment: int) -> pd.DataFrame:
     if segment not in leaves:
         raise ValueError(f"segment must be from 1 to {len(leaves)}, not {segment!r}.")
     leaf = leaves[segment]
+    rule = segment_bins(card)[leaf]
+    levels = [(card.views[v], bins) for v, bins in rule.items() if card.views[v].kind == "level"]
+    possible = {view.columns[0]: bins[view.bins] for view, bins in levels}
+    if terms.unseen and not terms.unseen[0].part:  # those rows are the fallback's
+        j = terms.unseen[0].column
+        possible[j] = np.arange(len(terms.columns[j].levels) + 2) <= len(terms.columns[j].levels)
     lines = [("(intercept)", "always", card.segments.values[leaf])]
     for term, effects in terms.effects.items():
         name = terms.name(term)
+        if term[0].segment:
+            continue
         if len(term) == 1 and any(view.kind == "special" for view in terms.views(term[0])):
-            factor = card.weights[leaf, effects[0]] / mean_weights(card)[effects[0]]
+            factor = card.weights[leaf, effects[0]] / card.mean_weights[effects[0]]
             lines += [(name, *line) for line in _with_special(terms, term, factor)]
             continue
-        for e in effects:
+        tables: dict[tuple[int, ...], Array] = defaultdict(lambda: np.zeros(1))
+        for e in [*effects, *terms.effects.get((term[0]._replace(segment=segment), *term[1:]), [])]:
             effect = card.effects[e]
-            table = card.weights[leaf, e] * effect.table[np.ix_(*effect.merges)]
-            views = [card.views[v] for v in effect.views]
-            sides = [_cases(view, terms.columns, own) for view, own in zip(views, (table, table.T))]
+            own = card.weights[leaf, e] * effect.table[np.ix_(*effect.merges)]
+            tables[effect.views] = tables[effect.views] + own
+        for views, table in tables.items():
+            sides = [
+                _cases(card.views[v], terms.columns, own.round(12), rule.get(v, True), possible)
+                for v, own in zip(views, (table, table.T))
+            ]
             for case in product(*sides):
                 bins, words = zip(*case)
-                if len(bins) == 1 or table[bins]:
+                if len(term) == 1 or table[bins]:
                     lines.append((name, " and ".join(words), table[bins].item()))
     if card.trees:
         lines.append(("(boosted trees)", "always; too many to list", np.nan))

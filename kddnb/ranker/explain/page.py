@@ -162,12 +162,13 @@ _PARTS = """
 
 _DECISION = """
 {% if test %}{{ cards(test.cards) }}<p>{{ test.summary }}</p><p class="quiet">{{ test.source }}</p>
+{% for other in test.others %}<p>{{ other }}</p>{% endfor %}
 {% else %}<p class="warning">No rows could be held out, so this model is untested.</p>{% endif %}
 <h2>Warnings</h2>
 {% for warning in warnings %}<p class="warning">{{ warning }}</p>
-{% else %}<p>None. The checks look for ids, a column that gives the target away, labels that drift
-with row order and repeated rows, in tables of 100 rows or more. They cannot tell whether a column
-is known before the outcome.</p>{% endfor %}
+{% else %}<p>None. The checks look for ids, copied rows, customers who repeat, a column that gives
+the target away and a rate that drifts, in tables of 100 rows or more. They cannot tell whether a
+column is known before the outcome.</p>{% endfor %}
 {% if budget %}<h2>The top {{ budget.size }}</h2>{{ cards(budget.cards) }}
 <p>{{ budget.summary }}</p>{% endif %}
 <h2>How many to contact</h2>
@@ -212,6 +213,9 @@ _MODEL = """
 <p>This part describes the model as fitted on its {{ model.rows }} training rows.
 {% if model.trees %}The model also holds {{ model.trees }} boosted trees. They count in the
 importances, but the segments and effects show only the readable part beneath them.{% endif %}</p>
+{% if model.fallback %}<p>A row whose {{ model.fallback }} was not seen in training is scored by a
+second model, which was fitted without that column. It is <code>ranker.fallback_</code>, and can
+have a report of its own.</p>{% endif %}
 {% for rule in model.constraints %}<p>{{ rule }}</p>{% endfor %}
 {% if model.points %}<h3>The card</h3>
 <p>Add the base and one line of each column. More points mean a lower chance of being one of the

@@ -25,13 +25,13 @@ from ..model.views import OPERATORS, View
 # %% ../../../nbs/ranker/explain/04_reasons.ipynb #7af3cfd3
 def contributions(model: Model, frame: pd.DataFrame) -> pd.DataFrame:
     """A `baseline`, then each input column's part of each row's log-odds."""
-    parts = model.card.contributions(model.read(frame))
+    parts = model.explained.contributions(model.read(frame))
     result = pd.DataFrame(parts, frame.index, [column.name for column in model.columns])
     result = result.reindex(columns=list(model.inputs), fill_value=0.0)
     name = "baseline"
     while name in result:
         name = f"_{name}"
-    result.insert(0, name, model.card.baseline)
+    result.insert(0, name, model.explained.baseline)
     return result
 
 # %% ../../../nbs/ranker/explain/04_reasons.ipynb #70a10ceb
@@ -65,7 +65,9 @@ def _facts(
     column: Column, views: list[View], values: Array, frame: pd.DataFrame, rows: Array
 ) -> Array:
     """In words, the `values` that the model read in some `rows` of a column."""
-    if column.kind == "category":
+    if column.presence:
+        positions, words = values, ["missing", "filled in"]
+    elif column.kind == "category":
         positions, texts = distinct_texts(frame[column.name].iloc[rows])
         words = [text or "missing" for text in texts]
     else:
@@ -109,7 +111,7 @@ def reason_code(name: str) -> str:
 
 def reason_codes(model: Model) -> pd.Series:
     """The code of each reason that `model` can give, under its name."""
-    views = [view for view in model.card.views if view.kind in OPERATORS]
+    views = [view for view in model.explained.views if view.kind in OPERATORS]
     names = [model.columns[j].name for j in model.profile.spreads]
     names = list(dict.fromkeys([*names, *(view.name(model.columns) for view in views)]))
     return pd.Series(list(map(reason_code, names)), names, dtype=str, name="code")
@@ -180,4 +182,4 @@ def model_reasons(
     model: Model, frame: pd.DataFrame, n: int, direction: str = "both"
 ) -> pd.DataFrame:
     """The `reasons` of a model's positive class."""
-    return reasons(model.card, model.scoring_columns, frame, n, model.profile, direction)
+    return reasons(model.explained, model.scoring_columns, frame, n, model.profile, direction)

@@ -17,7 +17,6 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..._runtime import Array
-from ...data.target import link_groups
 from ...metrics.auc import Blocks, score_blocks
 from ...metrics.lift import lift_table
 from kddnb.ranker.explain.checks import (
@@ -80,9 +79,12 @@ def judged(held: HeldOut, found: pd.DataFrame, say: Wording) -> dict[str, Any]:
     rate = np.average(y, weights=weight)
     blocks = score_blocks(y, score, weight)
     roc = RocDisplay(blocks)
-    source = f"Measured on {held.rows}, each scored by a model that was not fitted on it."
-    if held.overlap:
-        source = f"Measured on {held.rows}. {held.overlap}"
+    source = f"Measured on {held.rows}, as scored by this very model. {held.overlap}".strip()
+    if held.refitted:
+        source = (
+            f"Measured on {held.rows}. They are this model's training rows, so each was scored by "
+            "a copy of it that was not fitted on that row."
+        )
     if (weight != 1).any():
         source += " Counts and rates are weighted."
     if held.scores["fold"].nunique() > 1:
@@ -104,6 +106,7 @@ def judged(held: HeldOut, found: pd.DataFrame, say: Wording) -> dict[str, Any]:
         f"where a random choice would hold 20%. One of them outranks one of the other {say.rows} "
         f"{roc.auc:.0%} of the time.",
         "source": source,
+        "others": [f"AUC on {own.rows}: {own.auc():.3f}." for own in held.others],
         "tenth": f"{weight.sum() / 10:,.{0 if weight.sum() >= 1_000 else 1}f}",
         "deciles": _deciles(lift_table(y, score, sample_weight=weight)),
         "images": [picture(plot) for plot in plots],
@@ -212,18 +215,16 @@ def report_html(
     value: float | None = None,
     cost: float | None = None,
     top: float | None = None,
-    groups: Any = None,
     breakdown: pd.DataFrame | None = None,
     title: str | None = None,
     wording: str | None = None,
-    not_features: Mapping[str, str] | None = None,
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     model_file: str = "MODEL",
 ) -> str:
     """The report of `model`, judged by `held`.
 
-    The index of `held` points into `rows`, `groups` and `breakdown`. `notes` join the model's own
+    The index of `held` points into `rows` and `breakdown`. `notes` join the model's own
     warnings, and `settings` are the `Ranker`'s parameters.
     """
     check_prices(value, cost)
@@ -232,7 +233,7 @@ def report_html(
     test = review = None
     contact = unpriced(held, top or 0.2, say, model_file)
     if held is not None:
-        linked = None if groups is None else link_groups(groups)[held.scores.index]
+        linked = held.scores["group"].to_numpy() if "group" in held.scores else None
         found = measured(held.scores, linked)
         test = judged(held, found, say)
         review = reviewed(model, held, found, pd.DataFrame(breakdown), linked)
@@ -251,6 +252,6 @@ def report_html(
         review=review,
         stability=stability(model, rows),
         model=described(model, rows, settings or {}),
-        columns=listed(model, not_features or {}),
+        columns=listed(model),
         record=record(model, rows, settings or {}),
     )

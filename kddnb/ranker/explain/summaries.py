@@ -22,7 +22,7 @@ from ...results.outlines import Line
 # %% ../../../nbs/ranker/explain/06_summaries.ipynb #dc7b38ce
 def importances(model: Model) -> pd.Series:
     """The mean size of each input column's contribution in training, largest first."""
-    sizes = pd.Series(model.profile.importances, [column.name for column in model.columns])
+    sizes = pd.Series(model.with_shifts[1].importances, [column.name for column in model.columns])
     sizes = sizes.reindex(list(model.inputs), fill_value=0.0).rename("importance")
     return sizes.sort_values(ascending=False, kind="stable")
 

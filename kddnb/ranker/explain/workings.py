@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ..._runtime import Array
 from ...data.tables import Table
 from .bins import bin_table, facet_values, term_values
 from .checks import Labelled
 from .effect_plots import plot_term, shared_limits, strength_words, term_height
-from .effects import PARTS, Facet, Terms, special_codes, tabulate
+from .effects import PARTS, Terms, special_codes, tabulate
 from .formulas import short_formulas
 from .page import Cells, figures, picture, with_bars, words
 from .points import Scale, points_table
@@ -29,6 +30,7 @@ from .summaries import segment_table
 from ..model.model import Model
 from ..model.profile import MISSING
 from ..model.scorecard import segment_bins
+from ..model.views import Facet
 
 # %% ../../../nbs/ranker/explain/11_report_model.ipynb #d3a07ed5
 _PICTURES, _LINES = 8, 3_000
@@ -59,7 +61,9 @@ def _effects(terms: Terms, table: Table, rows: Labelled) -> list[dict[str, Any]]
     effects = []
     for place, (term, (bins, pooled)) in enumerate(tables.items()):
         notes = []
-        if len(factors[place]) > 1:
+        if term[0].segment:
+            notes.append(f"Its factor is 1 in segment {term[0].segment}, and 0 in the others.")
+        elif len(factors[place]) > 1:
             own = (f"{factor:.3f} in {k}" for k, factor in enumerate(factors[place], 1))
             notes.append(f"Factor by segment: {', '.join(own)}.")
         if pooled:
@@ -97,16 +101,21 @@ def _points(terms: Terms, row: Table, total: float) -> list[float]:
     return [scale.total(total) - sum(points), *points, scale.total(total)]
 
 # %% ../../../nbs/ranker/explain/11_report_model.ipynb #a801fbb4
-def _worked(model: Model, terms: Terms, table: Table, frame: pd.DataFrame) -> dict[str, Any]:
+def _worked(
+    model: Model, terms: Terms, table: Table, frame: pd.DataFrame, usual: Array
+) -> dict[str, Any]:
     card = model.card
     log_odds = card.log_odds(table)
-    i = int(np.argsort(-log_odds, kind="stable")[len(table) // 10])
+    order = np.argsort(-log_odds, kind="stable")
+    i = int(order[usual[order]][usual.sum() // 10])
     row, total = table.take(np.array([i])), log_odds[i]
     segment = list(segment_bins(card)).index(card.segment_of(card.codes(row))[0]) + 1
     intercept, *factors = short_formulas(terms)[segment]
     several = len(card.counts) > 1
     lines = [("Intercept", f"segment {segment}" if several else "", np.nan, intercept)]
     for term, factor in zip(terms.effects, factors):
+        if term[0].segment not in (0, segment):
+            continue
         cells = "; ".join(_cell_text(terms, facet, row) for facet in term)
         lines.append((terms.name(term), cells, factor, factor * term_values(terms, term, row)[0]))
     if model.preset != "card" and (rest := lines[61:]):
@@ -173,6 +182,8 @@ def described(model: Model, rows: Labelled | None, settings: Mapping[str, Any]) 
         figures("Intercept", intercepts, "+z.3f"),
     ]
     effects, codes = _effects(terms, table, rows), reason_codes(model)
+    gate = model.fallback and model.fallback.gate
+    usual = gate.apply(table) < 2 if gate else np.ones(len(table), bool)
     counted = f"the {len(table):,} {'training rows' if rows.training else 'rows tested here'}"
     return {
         "rows": f"{model.profile.rows:,}",
@@ -182,7 +193,8 @@ def described(model: Model, rows: Labelled | None, settings: Mapping[str, Any]) 
         "points": model.preset == "card" and _card(model),
         "segments": by_segment if len(segments) > 1 else None,
         "intercept": f"{intercepts.iloc[0]:+z.3f}",
-        "worked": len(table) and _worked(model, terms, table, rows.frame),
+        "worked": usual.any() and _worked(model, terms, table, rows.frame, usual),
+        "fallback": gate and model.columns[gate.columns[0]].name,
         "counted": len(table) and counted + ", weighted" * bool((rows.weights != 1).any()),
         "strong": effects[:_PICTURES],
         "weak": effects[_PICTURES:],
@@ -190,9 +202,9 @@ def described(model: Model, rows: Labelled | None, settings: Mapping[str, Any]) 
     }
 
 # %% ../../../nbs/ranker/explain/11_report_model.ipynb #914ad8ae
-def listed(model: Model, not_features: Mapping[str, str]) -> dict[str, Any]:
+def listed(model: Model) -> dict[str, Any]:
     """The columns that the model uses, and the others by the reason why not."""
-    profile, columns = model.profile, model.columns
+    profile, columns = model.with_shifts[1], model.columns
     used = list(profile.spreads)
     lists = defaultdict(list)
     for j in used[30:]:
@@ -203,7 +215,7 @@ def listed(model: Model, not_features: Mapping[str, str]) -> dict[str, Any]:
             lists[f"Not used: {why}"].append(column.name)
     known = {column.name for column in columns}
     dropped = {name: "dropped" for name in model.inputs if name not in known}
-    for name, role in {**dropped, **not_features}.items():
+    for name, role in {**dropped, **model.set_aside}.items():
         head = "Dropped on request" if role == "dropped" else f"Set aside as the {role}"
         lists[head].append(name)
     top, sizes = [columns[j] for j in used[:30]], profile.importances[used[:30]]

@@ -17,7 +17,9 @@ import numpy as np
 from tqdm import tqdm
 
 from ..._runtime import Array, thread_map
+from ...data.columns import Column
 from ...data.folds import Folds, Sample
+from ...data.target import link_groups
 from ...models.trees import COLUMN, CUT, LEFT
 from .additive import add_effects, cell_sums, fit_additive, fit_pilot
 from .blending import blend_shares
@@ -50,9 +52,9 @@ from .segments import grow_segments, refit
 from .simplify import Judges, simplify
 from .tuning import TUNING
 from .views import Training, column_views, threshold_view
-from .warnings import fit_warnings
-from ..model.model import Model
-from ..model.profile import learn_profile, used_columns
+from ..model.model import Fallback, Model
+from ..model.profile import MISSING, explaining_rows, learn_profile, used_columns
+from ..model.purification import find_shifts, purified
 from ..model.scorecard import Effect, Scorecard, Tree, coarsened, without_unused
 from ..model.views import OPERATORS, View
 
@@ -138,7 +140,9 @@ def _choose_effects(
         return views, codes, main_effects(views)
     rows, offset = enough_rows(y, seed)
     order, scores = _pilot(training, views, codes, rows, seed)
-    columns = list(dict.fromkeys(views[v].columns[0] for v in order))
+    by_name = sorted(enumerate(training.table.columns), key=lambda own: own[1].name)
+    large = [j for j, own in by_name if len(own.levels) > TUNING.small_category]  # may have no view
+    columns = list(dict.fromkeys([*(views[v].columns[0] for v in order), *large]))
 
     if recipe.ratios and (ratios := find_ratios(training, columns, scores - offset, seed)):
         made = [threshold_view(training, view) for view in ratios]
@@ -437,6 +441,34 @@ def fit_scorecard(
     return card
 
 # %% ../../../nbs/ranker/fit/09_fitting.ipynb #aa5e0172
+def _leaned_on(model: Model) -> View | None:
+    """A gate for the unseen levels of the column that needs a fallback, if one does."""
+    profile = model.profile
+    for j, spread in profile.spreads.items():
+        column = model.columns[j]
+        rare = column.kind == "category" and spread.novelty < TUNING.rare_novelty
+        share = TUNING.rare_fallback_share if rare else TUNING.fallback_share
+        rates = [view for view in model.card.views if (view.kind, view.columns) == ("rate", (j,))]
+        if rates and profile.importances[j] > share * profile.importances.sum():
+            bins = np.append(np.ones(len(rates[0].bins) - 1), 2).astype(np.uint8)
+            if column.kind == "category" and not spread.shares[MISSING]:
+                bins[0] = 2
+            return View("count", (j,), 3, keys=rates[0].keys, bins=bins)
+    return None
+
+
+def _without(sample: Sample, j: int) -> Sample:
+    """`sample` with column `j` empty, and the rows of each of its levels in one group."""
+    table, cells = sample.table, sample.table.cells(j)
+    groups = link_groups(np.where(cells == 0, np.nan, cells))
+    if sample.groups is not None:
+        both = link_groups(np.column_stack([groups, sample.groups]))
+        groups = both if np.bincount(both).max() < len(both) / 2 else groups
+    columns, values = list(table.columns), list(table.values)
+    columns[j], values[j] = Column(columns[j].name, "empty"), np.full(len(values[j]), np.nan)
+    return replace(sample, table=replace(table, columns=columns, values=values), groups=groups)
+
+
 def fit_model(
     sample: Sample,
     classes: Array,
@@ -444,7 +476,6 @@ def fit_model(
     preset: str = "readable",
     cv: Any = 4,
     seed: int = 0,
-    target_name: object = None,
     verbose: bool = False,
     monotone: Any = None,
     special: Any = None,
@@ -459,31 +490,42 @@ def fit_model(
     if recipe.card and limits:
         recipe = recipe._replace(card=limits)
     ordered = sample.in_content_order()  # so that the order of the rows changes no score
-    folds = ordered.folds(cv, seed)
-    if not folds:
-        raise ValueError("No rows can be held out: give at least two groups, or another cv.")
+    fair = ordered if partitions is None else partitions.sample(fair=True).in_content_order()
     scored = [positive] if len(classes) == 2 else range(len(classes))
     asked = read_constraints(ordered, positive, monotone, special)
-    cards = []
-    with tqdm(total=3 * len(scored), desc="Fitting", leave=False, disable=not verbose) as bar:
-        for k in scored:
-            own = asked if k == positive else asked.reversed()
-            card = fit_scorecard(ordered, k, folds, recipe, seed, bar.update, own, partitions)
-            cards.append(card)
-    card = cards[scored.index(positive)]
-    fair = sample if partitions is None else partitions.sample(fair=True)
-    if partitions is None:
-        profile = learn_profile(ordered, card, used_columns(cards))
-    else:
-        profile = partitions.whole(learn_profile(fair, card, used_columns(cards)))
-    return Model(
-        columns=without_codes(sample.table, asked),
-        cards=cards,
-        positive=positive,
-        profile=profile,
-        classes=classes.copy(),
-        inputs=tuple(column.name for column in sample.table.columns),
-        preset=preset,
-        warnings=tuple(fit_warnings(fair, positive, card, profile, target_name)),
-        monotone={sample.table.columns[j].name: sign for j, sign in sorted(asked.signs.items())},
-    )
+    columns, some = without_codes(sample.table, asked), explaining_rows(fair, 15_000)
+
+    def fit(rows: Sample, cv: Any, partitions: Partitions | None) -> Model:
+        if not (folds := rows.folds(cv, seed)):
+            raise ValueError("No rows can be held out: give at least two groups, or another cv.")
+        cards = []
+        with tqdm(total=3 * len(scored), desc="Fitting", leave=False, disable=not verbose) as bar:
+            for k in scored:
+                own = asked if k == positive else asked.reversed()
+                cards.append(
+                    fit_scorecard(rows, k, folds, recipe, seed, bar.update, own, partitions)
+                )
+        card = cards[scored.index(positive)]
+        shifts = find_shifts(card, some.table, some.weights, asked.signs)
+        return Model(
+            columns=columns,
+            cards=cards,
+            positive=positive,
+            profile=learn_profile(fair, purified(card, shifts, columns), used_columns(cards)),
+            classes=classes.copy(),
+            inputs=tuple(column.name for column in columns),
+            preset=preset,
+            monotone={columns[j].name: sign for j, sign in sorted(asked.signs.items())},
+            shifts=shifts,
+        )
+
+    model = fit(ordered, cv, partitions)
+    if (gate := _leaned_on(model)) is not None:
+        other = fit(_without(fair, gate.columns[0]), cv if isinstance(cv, int) else 4, None)
+        profile = learn_profile(fair, model.purified, used_columns([*model.cards, *other.cards]))
+        other = replace(other, profile=replace(other.profile, witnesses=profile.witnesses))
+        model = replace(model, profile=profile, fallback=Fallback(gate, other))
+    for j, column in enumerate(columns):  # both models hold this list
+        if j not in model.profile.spreads:
+            columns[j] = replace(column, levels=[], low=0.0, high=0.0, presence=False)
+    return model if partitions is None else replace(model, profile=partitions.whole(model.profile))

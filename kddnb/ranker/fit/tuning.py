@@ -45,6 +45,7 @@ class Tuning(NamedTuple):
     count_steps: float = 2.0  # steps of a count per factor of e
     shrinkages: tuple[float, ...] = (1 / 8, 1 / 2, 2.0, 8.0, 32.0, 128.0)  # tried, in curvature
     rate_z: float = 2.0  # rates that agree less with the labels are noise
+    count_z: float = 4.0  # and without rates, so are counts that differ less
 
     # Directions, for monotone="auto"
     direction_bins: int = 20
@@ -189,20 +190,15 @@ class Tuning(NamedTuple):
     # Calibration
     slope_penalty: float = 10.0  # the ridge on the slope leaving 1
 
+    # A model for unseen levels
+    fallback_share: float = 1 / 3  # of all importance, in one column of many levels,
+    rare_novelty: float = 0.02  # or, if fewer training rows stand in for an unseen level,
+    rare_fallback_share: float = 0.15
+
     # Warnings about the table
-    checked_rows: int = 100  # a shorter table is not checked
-    id_share: float = 0.9  # a category is an id with this many levels per row,
-    id_levels: int = 1_000  # or with this many levels
-    large_id_share: float = 0.5  # and this many per row
-    id_distinct: float = 0.99  # whole numbers may be ids if this share is distinct,
-    id_packing: float = 10.0  # and chance would have repeated them this many times as often
     giveaway_auc: float = 0.95  # of one column alone
     giveaway_columns: int = 10  # the most important are tried,
     giveaway_rows: int = 1_500  # on this many rows of each class
-    drift_parts: int = 10  # of the table, in its order
-    drift_odds: float = 2.0  # the ratio between two parts that matters,
-    drift_p: float = 1e-9  # and the evidence that it needs
-    repeated_share: float = 0.05  # of either class: fewer copies do no harm
 
 
 TUNING = Tuning()

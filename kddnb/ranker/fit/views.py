@@ -61,8 +61,17 @@ class Training(NamedTuple):
         return pd.factorize(row_keys(self.table, columns), sort=True)
 
 
+def _differ(bins: Array, training: Training) -> float:
+    """How far the rates of `bins` differ beyond chance, as a z score."""
+    share = np.average(training.y, weights=training.weights)
+    excess = np.bincount(bins, training.weights * (training.y - share))
+    mass = np.bincount(bins, training.weights)
+    squares = excess[mass > 0] ** 2 / (mass[mass > 0] * share * (1 - share) + 1)
+    return float((squares.sum() - len(squares)) / np.sqrt(2 * len(squares)))
+
+
 def lookup_views(training: Training, columns: tuple[int, ...]) -> list[tuple[View, Array]]:
-    """The count view of `columns` and, unless their rates are mere noise, the rate view."""
+    """The rate view and the count view of `columns`, unless they are mere noise."""
     positions, keys = training.keys(columns)
     rates = level_rates(positions, len(keys), training.parts, training.y, training.weights)
     by_code = len(columns) == 1 and training.table.columns[columns[0]].kind == "category"
@@ -73,7 +82,9 @@ def lookup_views(training: Training, columns: tuple[int, ...]) -> list[tuple[Vie
     measures: dict[Kind, tuple[Array, Array]] = {}
     if rates.z >= TUNING.rate_z:
         measures["rate"] = rates.row_rates, rates.key_rates
-    measures["count"] = size(rates.row_counts), size(rates.key_counts)
+    counts = size(rates.row_counts)
+    if measures or _differ(counts.astype(np.intp), training) > TUNING.count_z:
+        measures["count"] = counts, size(rates.key_counts)
 
     found = []
     for kind, (of_rows, of_keys) in measures.items():

@@ -25,8 +25,9 @@ from ..._files import replacing
 from ..._runtime import Array
 from ...data.columns import Column
 from ...models.trees import COLUMN, LEFT
-from .model import Model
+from .model import Fallback, Model
 from .profile import N_BUCKETS, OTHER, QUANTILES, Profile, Spread, used_columns
+from .purification import Shift, Shifts, purified
 from .scorecard import Effect, Scorecard, Tree
 from .views import LOOKUPS, Kind, View
 
@@ -35,20 +36,20 @@ def _tree_json(tree: Tree) -> dict[str, Any]:
     return {"nodes": tree.nodes.tolist(), "values": tree.values.tolist()}
 
 
+def _view_json(view: View) -> dict[str, Any]:
+    return {
+        "kind": view.kind,
+        "columns": [int(j) for j in view.columns],
+        "n_bins": int(view.n_bins),
+        "edges": view.edges.tolist(),
+        "keys": [None if key == np.inf else key for key in view.keys.tolist()],
+        "bins": view.bins.tolist(),
+        "special": view.special,
+    }
+
+
 def card_to_json(card: Scorecard) -> dict[str, Any]:
     """`card` as dictionaries, lists and finite numbers."""
-    views = [
-        {
-            "kind": view.kind,
-            "columns": [int(j) for j in view.columns],
-            "n_bins": int(view.n_bins),
-            "edges": view.edges.tolist(),
-            "keys": [None if key == np.inf else key for key in view.keys.tolist()],
-            "bins": view.bins.tolist(),
-            "special": view.special,
-        }
-        for view in card.views
-    ]
     effects = [
         {
             "views": [int(v) for v in effect.views],
@@ -58,7 +59,7 @@ def card_to_json(card: Scorecard) -> dict[str, Any]:
         for effect in card.effects
     ]
     return {
-        "views": views,
+        "views": list(map(_view_json, card.views)),
         "effects": effects,
         "segments": _tree_json(card.segments),
         "weights": card.weights.tolist(),
@@ -202,14 +203,15 @@ def profile_from_json(
     require((importances >= 0).all(), "importances")
     strengths = numbers(data["strengths"], (len(shown.effects),), "strengths")
     spreads = {j: _read_spread(s, columns[j]) for j, s in zip(own.tolist(), data["spreads"])}
-    witnesses = numbers(data["witnesses"], (min(rows, 64),), "witnesses")
+    witnesses = numbers(data["witnesses"], (-1,), "witnesses")
+    require(0 < len(witnesses) <= 64, "witnesses")
     require(((witnesses >= 0) & (witnesses < 2**52)).all(), "witnesses")
     scores = _read_spread(data["scores"], Column("", "number")) if data.get("scores") else None
     return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64), scores)
 
 # %% ../../../nbs/ranker/model/05_format.ipynb #2a62e1b9
 FORMAT = "kddnb-ranker"
-VERSION = 2
+VERSION = 3
 
 
 def _plain(value: Any) -> Any:
@@ -275,7 +277,8 @@ def texts(data: Any, what: str) -> list[str]:
 def _read_column(data: Any) -> Column:
     require(data["kind"] in ("number", "date", "category", "empty"), "kind of column")
     low, high = numbers([data["low"], data["high"]], (2,), "range of a column").tolist()
-    flags = bool(data["from_text"]), bool(data["has_words"])
+    flags = bool(data["from_text"]), bool(data["has_words"]), bool(data.get("presence"))
+    require(not flags[2] or len(data["levels"]) == 1, "levels")
     return Column(data["name"], data["kind"], texts(data["levels"], "levels"), low, high, *flags)
 
 
@@ -289,39 +292,74 @@ def read_classes(model: Any) -> Array:
     return classes
 
 # %% ../../../nbs/ranker/model/05_format.ipynb #87872845
+def _read_shifts(data: Any, card: Scorecard, columns: list[Column]) -> Shifts:
+    extra = [_read_view(view, columns) for view in data["views"]]
+    views, moves = [*card.views, *extra], []
+    require({j for view in extra for j in view.columns} <= set(used_columns([card])), "shifts")
+    for source, v, values in data["moves"]:
+        source = int(indices(source, (), len(card.effects), "source of a shift", -1))
+        v = int(indices(v, (), len(views), "view of a shift"))
+        moves.append(Shift(source, v, numbers(values, (views[v].n_bins,), "values of a shift")))
+    return Shifts(extra, moves)
+
+
+def _read_fitted(data: Any, shared: dict[str, Any], nested: bool = False) -> Model:
+    """A model from its own scorecards and profile, and the fields that a fallback `shared`."""
+    columns, n_classes = shared["columns"], len(shared["classes"])
+    cards = [card_from_json(card, columns) for card in data["scorecards"]]
+    require(len(cards) == (1 if n_classes == 2 else n_classes), "scorecards")
+    shown, every, fallback = cards[shared["positive"] if n_classes > 2 else 0], cards, None
+    shifts = _read_shifts(data.get("shifts", {"views": [], "moves": []}), shown, columns)
+    if not nested and data.get("fallback") is not None:
+        gate = _read_view(data["fallback"]["gate"], columns)
+        require(gate.n_bins == 3 and set(gate.columns) <= set(used_columns(cards)), "fallback")
+        fallback = Fallback(gate, _read_fitted(data["fallback"], shared, nested=True))
+        every = [*cards, *fallback.model.cards]
+    profile = profile_from_json(data["profile"], columns, every, purified(shown, shifts, columns))
+    stored = shifts if "shifts" in data else None  # not in formats 1 and 2
+    return Model(cards=cards, profile=profile, shifts=stored, fallback=fallback, **shared)
+
+
+def _text_by_name(data: Any, what: str) -> dict[str, str]:
+    require(isinstance(data, dict) and {type(text) for text in data.values()} <= {str}, what)
+    return data
+
+
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
-    positive = int(indices(data["positive"], (), len(classes), "positive class"))
     columns = [_read_column(column) for column in data["columns"]]
     names = texts([column.name for column in columns], "names of columns")
     inputs = texts(data["inputs"], "inputs")
     require(names and set(names) <= set(inputs), "names of columns")
-    cards = [card_from_json(card, columns) for card in data["scorecards"]]
-    require(len(cards) == (1 if len(classes) == 2 else len(classes)), "scorecards")
     require(isinstance(data["metadata"], dict), "metadata")
     monotone = data.get("monotone", {})  # not in format 1
     require(isinstance(monotone, dict) and set(monotone) <= set(names), "monotone columns")
     require(all(sign in (-1, 1) for sign in monotone.values()), "monotone columns")
-    origin = data.get("origin", {})
-    require(
-        isinstance(origin, dict) and {type(text) for text in origin.values()} <= {str}, "origin"
-    )
-    shown = cards[positive if len(classes) > 2 else 0]
-    return Model(
-        columns=columns,
-        cards=cards,
-        positive=positive,
-        profile=profile_from_json(data["profile"], columns, cards, shown),
-        metadata=data["metadata"],
-        classes=classes,
-        inputs=tuple(inputs),
-        named=bool(data["named"]),
-        preset=data["settings"]["preset"],
-        warnings=tuple(texts(data["warnings"], "warnings")),
-        monotone=monotone,
-        origin=origin,
-    )
+    shared = {
+        "columns": columns,
+        "positive": int(indices(data["positive"], (), len(classes), "positive class")),
+        "metadata": data["metadata"],
+        "classes": classes,
+        "inputs": tuple(inputs),
+        "named": bool(data["named"]),
+        "preset": data["settings"]["preset"],
+        "warnings": tuple(texts(data["warnings"], "warnings")),
+        "monotone": monotone,
+        "origin": _text_by_name(data.get("origin", {}), "origin"),
+        "set_aside": _text_by_name(data.get("set_aside", {}), "roles"),
+    }
+    return _read_fitted(data, shared)
+
+
+def _fitted_json(model: Model) -> dict[str, Any]:
+    fallback, (shifts, profile) = model.fallback, model.with_shifts
+    return {
+        "scorecards": [card_to_json(card) for card in model.cards],
+        "profile": profile_to_json(profile),
+        "shifts": {"views": list(map(_view_json, shifts.views)), "moves": shifts.moves},
+        "fallback": fallback and {"gate": _view_json(fallback.gate)} | _fitted_json(fallback.model),
+    }
 
 
 def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
@@ -335,8 +373,8 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
         "class_type": "str" if model.classes.dtype.kind == "U" else model.classes.dtype.name,
         "positive": model.positive,
         "columns": [asdict(column) for column in model.columns],
-        "scorecards": [card_to_json(card) for card in model.cards],
-        "profile": profile_to_json(model.profile),
+        **_fitted_json(model),
+        "set_aside": model.set_aside,
         "warnings": model.warnings,
         "monotone": model.monotone,
         "origin": model.origin,
