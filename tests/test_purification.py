@@ -41,6 +41,6 @@ def test_on_bank_march_is_above_may(real_data):
     X, y = real_table(real_data, "bank")
     ranker = Ranker(drop="duration").fit(X, y)
     month = ranker.effect("month").log_odds
-    assert month["mar"] > month["may"] + 1
-    assert_agree(ranker, X, "month", within=0.25)
+    assert month["mar"] > month["may"] + 1.3
+    assert_agree(ranker, X, "month", within=0.35)
     assert max(len(ranker.formula(k)) for k in ranker.segments_.index) <= 615

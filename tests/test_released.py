@@ -1,4 +1,4 @@
-"""What a release wrote still opens and scores the same, and what it named still imports."""
+"""What a release wrote still opens and scores the same."""
 
 import gzip
 import json
@@ -12,9 +12,12 @@ import pytest
 from kddnb import Ranker, load, save
 
 RELEASED = Path(__file__).parent / "released"
-FIRST = RELEASED / "711f4f3"
-OUTPUTS = json.loads((FIRST / "outputs.json").read_text(encoding="utf-8"))
-PICKLES = pickle.loads(gzip.decompress((FIRST / "estimators.pickle.gz").read_bytes()))
+RELEASES = ["711f4f3", "b2b026f"]
+OUTPUTS = {own: json.loads((RELEASED / own / "outputs.json").read_bytes()) for own in RELEASES}
+PICKLES = {
+    own: pickle.loads(gzip.decompress((RELEASED / own / "estimators.pickle.gz").read_bytes()))
+    for own in RELEASES
+}
 
 
 @pytest.mark.parametrize("model", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
@@ -24,17 +27,17 @@ def test_a_model_file_gives_its_scores(model):
     np.testing.assert_allclose(scores, rows["expected"], rtol=0, atol=1e-12)
 
 
-@pytest.mark.parametrize("name", OUTPUTS)
-def test_a_pickle_gives_its_output_and_its_settings(name):
-    estimator = pickle.loads(PICKLES[name])
-    rows = pd.read_csv(FIRST / "rows.csv")[list(estimator.feature_names_in_)].head(12)
+@pytest.mark.parametrize(("release", "name"), [(own, n) for own in RELEASES for n in OUTPUTS[own]])
+def test_a_pickle_gives_its_output_and_its_settings(release, name):
+    estimator, outputs = pickle.loads(PICKLES[release][name]), OUTPUTS[release][name]
+    rows = pd.read_csv(RELEASED / release / "rows.csv")[list(estimator.feature_names_in_)].head(12)
     if hasattr(estimator, "predict_proba"):
-        np.testing.assert_allclose(estimator.predict_proba(rows), OUTPUTS[name], rtol=0, atol=1e-12)
+        np.testing.assert_allclose(estimator.predict_proba(rows), outputs, rtol=0, atol=1e-12)
     else:
         output = estimator.transform(rows)
         output = pd.DataFrame(output.toarray() if hasattr(output, "toarray") else output)
         output = output.astype(object).where(output.notna(), None).to_numpy().tolist()
-        for row, expected in zip(output, OUTPUTS[name], strict=True):
+        for row, expected in zip(output, outputs, strict=True):
             assert row == pytest.approx(expected, abs=1e-12)
     assert type(estimator)(**estimator.get_params(deep=False)).get_params(deep=False)
 
@@ -51,7 +54,7 @@ def with_fields_of(old, new):
 @pytest.mark.parametrize("kind", ["segments", "classes", "accurate"])
 def test_a_ranker_is_whole_from_its_pickle_and_from_its_file(kind, tmp_path):
     released = RELEASED / f"format-1-{kind}.json"
-    for ranker in (pickle.loads(PICKLES[f"Ranker {kind}"]), load(released)):
+    for ranker in (pickle.loads(PICKLES["711f4f3"][f"Ranker {kind}"]), load(released)):
         save(ranker, tmp_path / "again.json")
         again = json.loads((tmp_path / "again.json").read_text())["model"]
         old = json.loads(released.read_text())["model"]
@@ -62,6 +65,7 @@ def test_a_ranker_is_whole_from_its_pickle_and_from_its_file(kind, tmp_path):
         assert with_fields_of(old, again) == old
 
 
-def test_an_unfitted_ranker_keeps_its_settings():
-    ranker = pickle.loads(PICKLES["Ranker unfitted"])
+@pytest.mark.parametrize("release", RELEASES)
+def test_an_unfitted_ranker_keeps_its_settings(release):
+    ranker = pickle.loads(PICKLES[release]["Ranker unfitted"])
     assert ranker.get_params() == Ranker("accurate", cv=3).get_params()

@@ -119,12 +119,15 @@ def _after_training(rankers: list["Ranker"], log: LogFlags) -> LogFlags:
     from kddnb.cli.logs import remembered
     from kddnb.history.coverage import when
 
-    ends = []
+    ends, fitted = [], [log.after]
     for call, coverage in filter(None, (remembered(ranker.model_) for ranker in rankers)):
+        fitted.append(coverage.last_fitted)
         if "horizon" in call:
             clock = coverage.clock
             ends.append(coverage.last_fitted + clock.length(call["horizon"], "horizon"))
-    return replace(log, since=when(max(ends), clock)) if ends and not log.since else log
+    if log.since:
+        return log
+    return replace(log, since=when(max(ends), clock) if ends else None, after=max(fitted))
 
 # %% ../../nbs/internals/cli/evaluate.ipynb #366af827
 def _say_difference(models: list[Path], helds: list["HeldOut"], top: Top) -> None:

@@ -83,7 +83,10 @@ class _Log:
         """Which of `ticks` are from --since on, and before --until."""
         since = -np.inf if flags.since is None else self.clock.moment(flags.since, "since")
         until = np.inf if flags.until is None else self.clock.moment(flags.until, "until")
-        if not (kept := (since <= ticks) & (ticks < until)).any():
+        if not (kept := (since <= ticks) & (flags.after < ticks) & (ticks < until)).any():
+            if flags.since is None and flags.after >= ticks.max():
+                last = when(flags.after, self.clock)
+                raise ValueError(f"The model was fitted on rows up to {last}, and none is later.")
             first, last = when(ticks.min(), self.clock), when(ticks.max(), self.clock)
             span = f"from {flags.since or 'the start'} until {flags.until or 'the end'}"
             raise ValueError(f"There are no rows {span}, only from {first} to {last}.")

@@ -206,6 +206,7 @@ class LogFlags:
     history: Sequence[Path] = ()
     since: str | None = None
     until: str | None = None
+    after: float = float("-inf")  # no flag: the ticks up to which a saved model has learnt
 
 
 def take_log(flags: dict[str, Any], fitting: bool) -> LogFlags:

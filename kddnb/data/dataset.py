@@ -357,7 +357,7 @@ class _Search:
         joined = len(copies) - n_kinds
         if data.groups is not None:
             groups = link_groups(np.column_stack([data.groups, copies]))
-            only_copies = groups.max() + 1 == n_kinds
+            only_copies = groups.max() + 1 == n_kinds and not np.ptp(np.bincount(copies))
             joined = joined if only_copies else data.groups.max() - groups.max()
             data.groups = None if only_copies else groups
         if joined > len(copies) / 100:

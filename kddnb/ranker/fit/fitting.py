@@ -493,7 +493,7 @@ def fit_model(
     fair = ordered if partitions is None else partitions.sample(fair=True).in_content_order()
     scored = [positive] if len(classes) == 2 else range(len(classes))
     asked = read_constraints(ordered, positive, monotone, special)
-    columns, some = without_codes(sample.table, asked), explaining_rows(fair, 15_000)
+    columns, some = without_codes(sample.table, asked), explaining_rows(fair)
 
     def fit(rows: Sample, cv: Any, partitions: Partitions | None) -> Model:
         if not (folds := rows.folds(cv, seed)):

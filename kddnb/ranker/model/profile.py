@@ -107,10 +107,10 @@ def used_columns(cards: Sequence[Scorecard]) -> list[int]:
     return sorted({j for card in cards for view in card.views for j in view.columns})
 
 # %% ../../../nbs/ranker/model/03_profile.ipynb #c4c92308
-def explaining_rows(sample: Sample, most: int = SAMPLE) -> Sample:
+def explaining_rows(sample: Sample) -> Sample:
     """The rows over which contributions are averaged: fewer, if the table is wide."""
     affordable = max(300, 5_000_000 // len(sample.table.columns))
-    return sample.take(some_rows(len(sample.y), min(most, affordable)))
+    return sample.take(some_rows(len(sample.y), min(SAMPLE, affordable)))
 
 
 def mean_sizes(card: Scorecard, table: Table, weights: Array) -> tuple[Array, Array]:

@@ -181,6 +181,14 @@ def find_shifts(
     """
     if len(card.counts) == 1 and all(len(term) == 1 for term in card.terms(table.columns)):
         return Shifts([], [])
+    if real:
+        rng = np.random.default_rng(0)
+        used = {j for view in card.views for j in view.columns}
+        by_name = sorted(used, key=lambda j: table.columns[j].name)
+        shuffled = {j: rng.permutation(table.values[j]) for j in by_name}
+        values = [np.append(own, shuffled.get(j, own)) for j, own in enumerate(table.values)]
+        weights = np.append(weights, np.full(len(table), weights.mean()))
+        table = Table(table.columns, values, lean=True)
     finder = _Finder(card, table, weights / weights.sum(), signs)
     finder.pairs(grids=real)
     finder.segments()
