@@ -51,23 +51,18 @@ website:
       - section: Ranker
         contents:
           - auto: "ranker/*.ipynb"
-          - auto: ranker/model
-          - auto: ranker/fit
-          - auto: ranker/explain
-          - auto: ranker/deploy
       - section: Internals
         href: internals/index.ipynb
         contents:
           - { section: data, contents: [auto: "internals/data/*.ipynb"] }
-          - { section: io, contents: [auto: "internals/io/*.ipynb"] }
+          - { section: datasets, contents: [auto: "internals/datasets/*.ipynb"] }
           - { section: metrics, contents: [auto: "internals/metrics/*.ipynb"] }
           - { section: history, contents: [auto: "internals/history/*.ipynb"] }
           - { section: features, contents: [auto: "internals/features/*.ipynb"] }
           - { section: models, contents: [auto: "internals/models/*.ipynb"] }
           - { section: ensemble, contents: [auto: "internals/ensemble/*.ipynb"] }
-          - { section: results, contents: [auto: "internals/results/*.ipynb"] }
+          - { section: model_selection, contents: [auto: "internals/model_selection/*.ipynb"] }
           - { section: papers, contents: [auto: "internals/papers/*.ipynb"] }
-          - { section: cli, contents: [auto: "internals/cli/*.ipynb"] }
           - { section: The package itself, contents: [auto: "internals/package/*.ipynb"] }
       - section: Benchmarks
         href: benchmarks/index.ipynb

@@ -17,11 +17,13 @@ import kddnb
 NBS = Path(kddnb.__file__).parents[1] / "nbs"
 PARTS = {
     "ranker": "Ranker and its files",
+    "deploy": "Old pickles",
     "io": "Reading tables",
-    "data": "Made-up data and warnings",
+    "datasets": "The contests' data, and made-up data",
+    "data": "Warnings",
     "history": "Event logs",
     "metrics": "Metrics",
-    "results": "Evaluation and plots",
+    "model_selection": "Evaluation and plots",
     "features": "Transformers",
     "models": "Classifiers",
     "ensemble": "Ensembles",
@@ -29,12 +31,14 @@ PARTS = {
 
 
 def notebook_link(thing):
-    """A link, by its title, to the notebook that exports a class or function."""
+    """A link, by its title, to the notebook that exports a class or function, if one does."""
     header = Path(inspect.getfile(thing)).read_text(encoding="utf-8")
-    path = re.search(r"File to edit: \S*?nbs/(\S+\.ipynb)", header)[1]
+    if not (found := re.search(r"File to edit: \S*?nbs/(\S+\.ipynb)", header)):
+        return ""
+    path = found[1]
     first_cell = json.loads((NBS / path).read_text(encoding="utf-8"))["cells"][0]
     title = first_cell["source"][0].removeprefix("# ").strip()
-    return f"[{title}]({path})"
+    return f"Notebook: [{title}]({path})."
 
 
 def call(name, function):
@@ -73,7 +77,7 @@ def entry(name):
     if not name.endswith(("Warning", "Display")):
         yield call(name, thing)
     yield description(thing)
-    yield f"Notebook: {notebook_link(thing)}."
+    yield notebook_link(thing)
     if inspect.isclass(thing):
         for label, member in members(thing):
             yield f"#### `{name}.{label}` {{#{name}.{label} .member}}"

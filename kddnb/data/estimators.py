@@ -8,6 +8,7 @@ __all__ = ['TableEstimator']
 # %% ../../nbs/internals/data/estimators.ipynb #8c152b3a
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
@@ -19,15 +20,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array
 from .columns import Column
-from .folds import Sample
-from .tables import Table, as_frame, named_frame, select_columns
-from kddnb.data.target import (
-    check_aligned,
-    check_fit_weights,
-    check_labels,
-    encode_labels,
-    link_groups,
-)
+from .dataset import Dataset, labelled_rows
+from .tables import Table, as_frame, is_dask, named_frame, select_columns
+from .target import check_aligned
 
 # %% ../../nbs/internals/data/estimators.ipynb #6388fa86
 def _all_or_nothing(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,23 +57,12 @@ class TableEstimator(BaseEstimator):
                     setattr(cls, f"_{cls.__name__}__metadata_request__fit", {"groups": True})
         super().__init_subclass__(**kwargs)
 
-    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Sample:
+    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Dataset:
         """Check the arguments of a fit, and remember the columns and the classes."""
-        n_rows = len(as_frame(X))
-        if n_rows == 0:
-            raise ValueError("The table is empty: it has no rows.")
-        labels = check_labels(y, n_rows)
-        weights = check_fit_weights(sample_weight, n_rows)
-        linked = None if groups is None else link_groups(groups)
-        if linked is not None and len(linked) != n_rows:
-            raise ValueError(f"The table has {n_rows:,} rows, but groups has {len(linked):,}.")
-        kept = None if weights.all() else weights > 0
-        if kept is not None:
-            labels, weights = labels[kept], weights[kept]
-            linked = None if linked is None else linked[kept]
-        self.classes_, codes = encode_labels(labels, getattr(y, "name", None))
-        table = self._learn_table(X, None if kept is None else np.flatnonzero(kept))
-        return Sample(table, codes, len(self.classes_), weights, linked, kept)
+        data = labelled_rows(as_frame(X) if is_dask(X) else X, y, sample_weight, groups)
+        self.classes_ = data.classes
+        table = self._learn_table(X, None if data.kept is None else data.rows)
+        return replace(data, table=table, frame=None)
 
     def _remember_names(self, X: Any) -> pd.DataFrame:
         """Remember the columns of `X`, and return it as a DataFrame."""

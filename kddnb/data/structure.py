@@ -186,18 +186,18 @@ def is_recoding(column: Column, cells: Array, classes: Array) -> bool:
     return not blank and len(set(of_class)) == n_classes and (cells == of_class[classes]).all()
 
 
-def _leak_of_one_value(column: Column, own: Array, others: Array, names: list[str]) -> str:
+def _leak_of_one_value(column: Column, cells: Array, others: Array, names: list[str]) -> str:
     """`own` and `others` are the cells of two classes, with 0 or infinity for a blank."""
-    usual = np.sort(own[:9])[len(own[:9]) // 2]
-    strays = np.count_nonzero(own != usual)
-    if strays > len(own) / 200:
+    usual = np.sort(cells[:9])[len(cells[:9]) // 2]
+    strays = np.count_nonzero(cells != usual)
+    if strays > len(cells) / 200:
         return ""
     differing = np.count_nonzero(others != usual)
     blank = usual == (0 if column.kind == "category" else np.inf)
     share = differing / len(others)
-    if not (blank or share > 0.5) or strays / len(own) > share / 200:
+    if not (blank or share > 0.5) or strays / len(cells) > share / 200:
         return ""
-    if bdtr(strays, strays + differing, len(own) / (len(own) + len(others))) > 1e-9:
+    if bdtr(strays, strays + differing, len(cells) / (len(cells) + len(others))) > 1e-9:
         return ""
     if blank:
         return f"is blank for {names[0]}, and filled in for {share:.0%} of {names[1]}"

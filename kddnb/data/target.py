@@ -14,11 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.utils.validation import column_or_1d
 
 from .._runtime import Array
-from .cells import level_text, level_value
-from .columns import distinct_texts
+from .columns import distinct_texts, level_text, level_value
 from .tables import as_frame
 
 # %% ../../nbs/internals/data/target.ipynb #5a46e060
@@ -95,6 +93,8 @@ def check_labels(y: Any, n_rows: int) -> Array:
         y = y.astype(object).infer_objects()
     labels = np.asarray(y)
     if labels.ndim != 1:
+        from sklearn.utils.validation import column_or_1d  # scoring does without this slow import
+
         labels = column_or_1d(labels, warn=True)
     if len(labels) != n_rows:
         raise ValueError(f"The table has {n_rows:,} rows, but there are {len(labels):,} labels.")
@@ -132,8 +132,8 @@ def check_aligned(**arguments: Any) -> None:
         first, expected = indexes[0]
         if len(index) != len(expected) or index.equals(expected):
             continue
-        own, other = index.to_flat_index(), expected.to_flat_index()
-        if own.isin(other).all() and other.isin(own).all():
+        found, other = index.to_flat_index(), expected.to_flat_index()
+        if found.isin(other).all() and other.isin(found).all():
             raise ValueError(
                 f"{first} and {name} have the same index labels in different orders. To align them "
                 f"by label, pass {name}.loc[{first}.index]; if the positions are right, pass "

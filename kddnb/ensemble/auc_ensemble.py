@@ -17,8 +17,8 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array
+from ..data.dataset import Dataset
 from ..data.estimators import TableEstimator
-from ..data.folds import Sample
 from ..data.target import positive_class
 from .combination import SEARCHES, combine, rank_votes, search_weights
 from kddnb.ensemble.out_of_fold import (
@@ -42,12 +42,12 @@ class Wrapper(TableClassifier):
             raise ValueError(f"The table lacks the model's column {absent[0]!r}.")
         return frame[self._input_names] if self._named else frame.to_numpy()
 
-    def _arranged(self, X: Any, sample: Sample) -> tuple[Any, Sample]:
+    def _arranged(self, X: Any, sample: Dataset) -> tuple[Any, Dataset]:
         """The rows of `sample`, raw and typed, in the order that the members are to get them."""
         X = take_rows(self._for_members(X), sample.kept)
         splitters = [cv for name, cv in self.get_params().items() if name.endswith("__cv")]
-        all_dealt = all(cv is None or isinstance(cv, int | np.integer) for cv in splitters)
-        if not all_dealt or all(isinstance(m, TableEstimator) for m in self._members()):
+        all_assigned = all(cv is None or isinstance(cv, int | np.integer) for cv in splitters)
+        if not all_assigned or all(isinstance(m, TableEstimator) for m in self._members()):
             return X, sample
         ordered = sample.in_content_order()
         return take_rows(X, ordered.places), ordered

@@ -89,9 +89,9 @@ def _slope(w: Array, differences: Array, tau: float = 0.1) -> Array:
     if typical < 1e-12:  # the members cancel, or are all constant
         return np.zeros_like(w)
     won = expit(lead / (tau * typical))
-    pull = won * (1 - won) / (tau * typical * len(lead))
-    through_typical = (pull @ lead) / typical * np.sign(lead) / len(lead)
-    return (pull - through_typical) @ differences
+    slope = won * (1 - won) / (tau * typical * len(lead))
+    through_typical = (slope @ lead) / typical * np.sign(lead) / len(lead)
+    return (slope - through_typical) @ differences
 
 
 def _climb(differences: Array) -> Array:

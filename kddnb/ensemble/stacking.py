@@ -15,7 +15,8 @@ from sklearn.base import clone
 
 from .._runtime import Array, thread_map, using_threads
 from ..data.columns import learn_column
-from ..data.folds import Folds, Sample
+from ..data.dataset import Dataset
+from ..data.folds import Folds
 from ..data.tables import Selection, Table, as_frame
 from ..features.design import mean_or_mode
 from ..models.base import TableClassifier, fit_part, part_scores
@@ -23,7 +24,7 @@ from ..models.lmt import LogisticModelTreeClassifier
 from ..models.stumps import BoostedStumpsClassifier
 
 # %% ../../nbs/16_stacking.ipynb #93d17d06
-def out_of_fold_votes(stumps: BoostedStumpsClassifier, sample: Sample, folds: Folds) -> Array:
+def out_of_fold_votes(stumps: BoostedStumpsClassifier, sample: Dataset, folds: Folds) -> Array:
     """Each row's vote sums from stumps fitted without it; NaN if no fold holds it out."""
 
     def held_out(fold: tuple[Array, Array]) -> Array:
@@ -44,8 +45,10 @@ def out_of_fold_votes(stumps: BoostedStumpsClassifier, sample: Sample, folds: Fo
 def _filled(table: Table, fills: list[float]) -> Table:
     values = []
     for column, cells, fill in zip(table.columns, table.values, fills):
-        gaps = cells == 0 if column.kind == "category" else np.isnan(cells)
-        values.append(np.where(gaps, cells.dtype.type(fill), cells) if gaps.any() else cells)
+        is_missing = cells == 0 if column.kind == "category" else np.isnan(cells)
+        values.append(
+            np.where(is_missing, cells.dtype.type(fill), cells) if is_missing.any() else cells
+        )
     return Table(table.columns, values)
 
 
@@ -64,8 +67,8 @@ def _for_imputer(table: Table) -> pd.DataFrame:
 class StackedLMTClassifier(TableClassifier):
     """A logistic model tree on the imputed table and the out-of-fold scores of boosted stumps.
 
-    - `imputer`: any scikit-learn transformer that fills gaps, such as `MVRImputer`. None fills
-      by mean or mode.
+    - `imputer`: any scikit-learn transformer that fills missing values, such as `MVRImputer`. None
+      fills by mean or mode.
     - `stumps`, `tree`: a `BoostedStumpsClassifier` and a `LogisticModelTreeClassifier` with your
       own settings. None gives each one's defaults.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
@@ -94,7 +97,7 @@ class StackedLMTClassifier(TableClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         table = sample.table
         folds = sample.folds(self.cv, self.random_state)
         self.stumps_ = BoostedStumpsClassifier() if self.stumps is None else clone(self.stumps)

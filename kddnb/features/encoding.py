@@ -89,8 +89,8 @@ class FrequencyGroupEncoder(MatrixTransformer):
 
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
 
-    Numbers pass through, with gaps filled and flagged. `groups_` maps each category's name to a
-    dict of its levels' groups.
+    Numbers pass through, with missing values filled and flagged. `groups_` maps each category's
+    name to a dict of its levels' groups.
     """
 
     def __init__(self, categorical: Selection = None) -> None:
@@ -132,7 +132,8 @@ class UnitSquaresScaler(MatrixTransformer):
     - `max_levels`: the most indicators for one category. Rarer levels are all zeros.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
 
-    Gaps are filled by mean or mode, and flagged. `lengths_` holds each output column's divisor.
+    Missing values are filled by mean or mode, and flagged. `lengths_` holds each output column's
+    divisor.
     """
 
     def __init__(self, max_levels: int = 50, categorical: Selection = None) -> None:

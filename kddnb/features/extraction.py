@@ -16,15 +16,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from .design import Term, design_matrix, learn_terms
 from .relevance import Indicator, column_indicators
-from .transformers import Feature, TableTransformer, feature_values, gaps
+from .transformers import Feature, TableTransformer, feature_values, is_missing
 
 # %% ../../nbs/05_extraction.ipynb #0ae09405
 def _flags(table: Table) -> list[Feature]:
-    shares = [gaps(column, values).mean() for column, values in zip(table.columns, table.values)]
+    shares = [
+        is_missing(column, values).mean() for column, values in zip(table.columns, table.values)
+    ]
     return [Feature(j, "missing") for j, share in enumerate(shares) if 0 < share < 1]
 
 
@@ -36,7 +38,7 @@ def _lengths(table: Table) -> list[Feature]:
     return found
 
 
-def _best_indicators(sample: Sample, per_class: int, min_support: float) -> list[Indicator]:
+def _best_indicators(sample: Dataset, per_class: int, min_support: float) -> list[Indicator]:
     candidates = []
     for j in range(len(sample.table.columns)):
         candidates += column_indicators(sample, j, min_support)
@@ -129,8 +131,9 @@ class SparseBinarizer(TableTransformer):
     - `sparse_output`: False gives a dense table, which `set_output` needs.
     - `categorical`: columns of numbers to treat as categories: names, positions or "all".
 
-    A number's gaps are filled by mean or mode, and it is measured from its median in training,
-    so that a nearly empty column is nearly all zeros. Rare and unseen levels are all zeros.
+    A number's missing values are filled by mean or mode, and it is measured from its median in
+    training, so that a nearly empty column is nearly all zeros. Rare and unseen levels are all
+    zeros.
     """
 
     _terms: list[Term]

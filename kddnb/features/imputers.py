@@ -111,7 +111,7 @@ def fit_column(
 
 # %% ../../nbs/07_imputers.ipynb #bef339b7
 def _patterns(X: Array) -> list[tuple[Array, Array, Array]]:
-    """For each pattern of gaps: its rows, its known columns and their cells."""
+    """For each pattern of missing values: its rows, its known columns and their cells."""
     known = ~np.isnan(X)
     keys = pd.Series([row.tobytes() for row in np.packbits(known, axis=1)], dtype=object)
     patterns = []
@@ -150,7 +150,7 @@ class Normal:
 
     @staticmethod
     def fit(X: Array, max_iter: int = 100, tol: float = 1e-4) -> "Normal":
-        """The likeliest distribution for the rows of `X`, in which NaN marks a gap."""
+        """The likeliest distribution for the rows of `X`, in which NaN marks a missing value."""
         known = np.ma.masked_invalid(X)
         centre = known.mean(axis=0).filled(0)
         size = np.abs(known).max(axis=0).filled(0) + 1e-300  # keeps the squares finite
@@ -168,7 +168,7 @@ class Normal:
         return Normal(centre, scale, mean, cov)
 
     def fill(self, X: Array) -> Array:
-        """`X` with each gap replaced by its expected value, given the rest of its row."""
+        """`X` with each missing value replaced by its expected value, given the rest of its row."""
         a = np.zeros(X.shape)
         for rows, seen, cells in _patterns((X - self.centre) / self.scale):
             block = self.cov[np.ix_(seen, seen)]

@@ -13,8 +13,8 @@ from scipy.special import xlogy
 
 from .._runtime import Array
 from ..data.columns import Column
-from ..data.folds import Sample
-from .transformers import Feature, gaps
+from ..data.dataset import Dataset
+from .transformers import Feature, is_missing
 
 # %% ../../nbs/04_relevance.ipynb #56b98580
 def _spread(counts: Array) -> Array:
@@ -42,9 +42,9 @@ def gain_ratio(counts: Array) -> Array:
     return g_statistic(counts) / 2 / np.where(split > 1e-9, split, np.inf)
 
 # %% ../../nbs/04_relevance.ipynb #7de6f5cc
-def _class_counts(column: Column, values: Array, sample: Sample) -> tuple[Array, Array, Array]:
-    """The distinct values, the class counts at each, and the class counts of the gaps."""
-    known = ~gaps(column, values)
+def _class_counts(column: Column, values: Array, sample: Dataset) -> tuple[Array, Array, Array]:
+    """The distinct values, the class counts at each, and the class counts of the missing values."""
+    known = ~is_missing(column, values)
     distinct, places = np.unique(values[known], return_inverse=True)
     blocks = np.full(len(values), len(distinct))
     blocks[known] = places
@@ -54,7 +54,7 @@ def _class_counts(column: Column, values: Array, sample: Sample) -> tuple[Array,
     return distinct, counts[:-1], counts[-1]
 
 
-def column_gain_ratio(column: Column, values: Array, sample: Sample, min_support: float) -> float:
+def column_gain_ratio(column: Column, values: Array, sample: Dataset, min_support: float) -> float:
     """The gain ratio of `values`, one for each row of `sample`, about its classes."""
     _, counts, missing = _class_counts(column, values, sample)
     if column.kind == "category":
@@ -78,7 +78,7 @@ class Indicator(NamedTuple):
     lift: float  # the class's rate where the feature holds, over its rate in all rows
 
 
-def column_indicators(sample: Sample, j: int, min_support: float) -> list[Indicator]:
+def column_indicators(sample: Dataset, j: int, min_support: float) -> list[Indicator]:
     """Every well-supported indicator that column `j` offers, for every class."""
     column = sample.table.columns[j]
     distinct, counts, missing = _class_counts(column, sample.table.values[j], sample)

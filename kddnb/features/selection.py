@@ -19,7 +19,8 @@ from sklearn.utils import Tags
 
 from .._runtime import Array
 from ..data.columns import Column
-from ..data.folds import Folds, Sample
+from ..data.dataset import Dataset
+from ..data.folds import Folds
 from ..data.tables import Selection
 from .extraction import check_support
 from .relevance import column_gain_ratio, column_indicators
@@ -27,7 +28,7 @@ from .transformers import Feature, TableTransformer, feature_values
 from ..metrics.auc import auc
 
 # %% ../../nbs/06_selection.ipynb #3bd491c2
-def _class_scores(sample: Sample, ranking: str, min_support: float) -> Array:
+def _class_scores(sample: Dataset, ranking: str, min_support: float) -> Array:
     """A row per column of the table, and a score per class."""
     table = sample.table
     scores = np.zeros((len(table.columns), sample.n_classes))
@@ -60,7 +61,7 @@ def _direction(column: Column, values: Array, weights: Array) -> Array:
 
 
 def _pick(
-    sample: Sample, order: Array, n_features: int, limit: float
+    sample: Dataset, order: Array, n_features: int, limit: float
 ) -> tuple[list[int], dict[int, int]]:
     """The columns that are picked, and for each one passed over, the column that it copies."""
     table = sample.table

@@ -37,7 +37,8 @@ class SplineExpander(MatrixTransformer):
     - `degree`: 1 for straight pieces, 3 for smooth ones.
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
 
-    Gaps are filled by mean or mode, and flagged. A category keeps its 50 commonest levels.
+    Missing values are filled by mean or mode, and flagged. A category keeps its 50 commonest
+    levels.
     """
 
     def __init__(self, n_knots: int = 5, degree: int = 3, categorical: Selection = None) -> None:

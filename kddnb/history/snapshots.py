@@ -16,11 +16,18 @@ import pandas as pd
 from .._runtime import Array
 from ..data.tables import as_frame
 from ..data.target import entity_codes
-from ..data.times import Clock, first_stray, read_times
-from .coverage import when
-from .events import as_list, check_roles, find_amounts, read_amounts, read_windows
-from .facts import Past, activity, spending
-from .timelines import Timeline
+from ..data.times import Clock, first_stray, read_times, when
+from kddnb.history.events import (
+    Past,
+    Timeline,
+    activity,
+    as_list,
+    check_roles,
+    find_amounts,
+    read_amounts,
+    read_windows,
+    spending,
+)
 
 # %% ../../nbs/internals/history/snapshots.ipynb #1f05b40d
 SNAPSHOT_WINDOWS = ("30D", "90D", "365D")

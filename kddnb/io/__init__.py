@@ -1,0 +1,1 @@
+"""Files to DataFrames, and back."""

@@ -55,11 +55,11 @@ def resampled_blocks(
     if min(len(np.unique(units[side])) for side in (positive, ~positive)) < 2:
         raise ValueError("An interval needs each class in at least two rows, or two groups.")
     rng = np.random.default_rng(random_state)
-    yield [_blocks(*own, positive, weight) for own in ranked]
+    yield [_blocks(*ranking, positive, weight) for ranking in ranked]
     while n_resamples > 0:
         times = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)[units]
         if times[positive].any() and times[~positive].any():  # else there is nothing to rank
-            yield [_blocks(*own, positive, weight * times) for own in ranked]
+            yield [_blocks(*ranking, positive, weight * times) for ranking in ranked]
             n_resamples -= 1
 
 # %% ../../nbs/internals/metrics/intervals.ipynb #e27b9a4c

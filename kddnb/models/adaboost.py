@@ -13,10 +13,9 @@ import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
 from .._runtime import Array, thread_map
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
-from ..features.binning import bin_table, to_bins
-from ..features.histograms import lay_out
+from ..features.binning import bin_table, lay_out, to_bins
 from .base import check_choice, check_count, check_positive
 from .stumps import VotingScores, class_indicators
 from .trees import Rules, add_tree, grow_tree
@@ -52,7 +51,7 @@ class RealAdaBoostClassifier(VotingScores):
         self.categorical = categorical
         self.n_jobs = n_jobs
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_count("n_estimators", self.n_estimators)
         check_count("n_splits", self.n_splits)
         check_positive("learning_rate", self.learning_rate)

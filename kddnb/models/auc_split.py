@@ -13,8 +13,7 @@ import numpy as np
 from .._runtime import Array, kernel
 from ..data.columns import Column
 from ..data.tables import Table
-from ..features.binning import Binned
-from ..features.histograms import Layout, histogram
+from ..features.binning import Binned, Layout, histogram
 
 # %% ../../nbs/11_auc_split.ipynb #578d287b
 @kernel
@@ -85,7 +84,9 @@ class Split(NamedTuple):
 
     column: int
     cut: float  # a threshold, or the code of a level
-    missing_left: bool  # for numbers; with no gaps in training, they follow the larger side
+    missing_left: (
+        bool  # for numbers; with no missing values in training, they follow the larger side
+    )
 
     def goes_left(self, table: Table, rows: Array) -> Array:
         """The answer for each of `rows`."""
@@ -100,10 +101,10 @@ class Split(NamedTuple):
         if column.kind == "category" and self.cut > 0:
             return f"{column.name} {'=' if left else '!='} {column.levels[int(self.cut) - 1]}"
         if column.kind == "category" or np.isinf(self.cut):
-            only_gaps_left = self.cut <= 0
-            return f"{column.name} is {'missing' if left == only_gaps_left else 'present'}"
-        gaps = " or missing" if self.missing_left == left else ""
-        return f"{column.name} {'<=' if left else '>'} {column.show(self.cut)}{gaps}"
+            only_missing_left = self.cut <= 0
+            return f"{column.name} is {'missing' if left == only_missing_left else 'present'}"
+        missing = " or missing" if self.missing_left == left else ""
+        return f"{column.name} {'<=' if left else '>'} {column.show(self.cut)}{missing}"
 
 # %% ../../nbs/11_auc_split.ipynb #56cba61a
 def _class_counts(layout: Layout, class_weights: Array, rows: Array) -> Array:
@@ -140,6 +141,6 @@ def best_split(
         cut = float(b)
     elif counts[layout.offsets[j] + b + 1 : layout.offsets[j + 1]].any():
         cut = float([-np.inf, *binned.edges[j]][b])
-    else:  # only gaps go right, so a larger value than the node has seen goes left too
+    else:  # only missing values go right, so a larger value than the node has seen goes left too
         cut = np.inf
     return Split(j, cut, bool(missing_left[j]))

@@ -15,7 +15,7 @@ from scipy.special import log_expit
 from sklearn.linear_model import LogisticRegression
 
 from .._runtime import Array, thread_map
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from ..features.design import StandardDesign, learn_terms
 from .base import TableClassifier, check_count, check_positive
@@ -68,7 +68,7 @@ def _direction(
 
 
 def _fit_class(
-    model: "AUCSVMClassifier", design: Array, sample: Sample, k: int
+    model: "AUCSVMClassifier", design: Array, sample: Dataset, k: int
 ) -> tuple[Array, float, float, int]:
     positive = sample.y == k
     w, n_iter = _direction(design, positive, sample.weights, model.penalty, model.max_iter)
@@ -77,7 +77,7 @@ def _fit_class(
     return w, platt.coef_[0, 0], platt.intercept_[0], n_iter
 
 # %% ../../nbs/14_auc_svm.ipynb #13e08ec4
-def _merged(sample: Sample) -> Sample:
+def _merged(sample: Dataset) -> Dataset:
     cells = pd.DataFrame(dict(enumerate([sample.y, *sample.table.values])), copy=False)
     hashes = pd.util.hash_pandas_object(cells, index=False).to_numpy()
     _, first, places = np.unique(hashes, return_index=True, return_inverse=True)
@@ -111,7 +111,7 @@ class AUCSVMClassifier(TableClassifier):
         self.categorical = categorical
         self.n_jobs = n_jobs
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_positive("penalty", self.penalty)
         check_count("max_iter", self.max_iter)
         check_count("max_levels", self.max_levels)

@@ -14,9 +14,9 @@ from scipy.special import expit, softmax
 from sklearn.base import ClassifierMixin
 
 from .._runtime import Array
-from ..data.cells import level_text
+from ..data.columns import level_text
+from ..data.dataset import Dataset
 from ..data.estimators import TableEstimator
-from ..data.folds import Sample
 from ..data.tables import Table
 from ..data.warnings import SampleWarning, warn
 
@@ -36,7 +36,7 @@ def _warn_of_weights(weights: Array) -> None:
     )
 
 
-def warn_of_rare_class(sample: Sample, classes: Array) -> None:
+def warn_of_rare_class(sample: Dataset, classes: Array) -> None:
     """Warn of a class with too few rows to learn from."""
     rows = np.bincount(sample.y)
     rarest = rows.argmin()
@@ -54,7 +54,7 @@ def warn_of_rare_class(sample: Sample, classes: Array) -> None:
 class TableClassifier(ClassifierMixin, TableEstimator):
     """The base of the book's classifiers. A model supplies `_fit` and `_decision`."""
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         raise NotImplementedError
 
     def _decision(self, table: Table) -> Array:
@@ -69,7 +69,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn from a labelled table.
 
-        - `X`: a DataFrame, which may hold text and gaps, or an array.
+        - `X`: a DataFrame, which may hold text and missing values, or an array.
         - `y`: a label per row.
         - `sample_weight`: a weight per row; 2 is a repeated row, and 0 an absent one. Weights
           that undo a sampling go through `sampling_weights` first.
@@ -79,13 +79,13 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         self._fit(self._sample(X, y, sample_weight, groups))
         return self
 
-    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Sample:
+    def _sample(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Dataset:
         sample = super()._sample(X, y, sample_weight, groups)
         _warn_of_weights(sample.weights)
         warn_of_rare_class(sample, self.classes_)
         return sample
 
-    def _fit_part(self, sample: Sample, classes: Array) -> None:
+    def _fit_part(self, sample: Dataset, classes: Array) -> None:
         """Fit as a part of a larger model, which has checked the input and typed its columns."""
         self.classes_, self.columns_, self._named = classes, sample.table.columns, True
         self._input_names = [column.name for column in self.columns_]
@@ -107,7 +107,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         return self.classes_[likeliest]
 
 # %% ../../nbs/internals/models/base.ipynb #bc03e909
-def fit_part(model: TableClassifier, sample: Sample, classes: Array) -> None:
+def fit_part(model: TableClassifier, sample: Dataset, classes: Array) -> None:
     """Fit `model` to a `sample` that a larger model has checked, with that model's `classes`."""
     model._fit_part(sample, classes)
 

@@ -14,7 +14,7 @@ from scipy.linalg import cho_factor, cho_solve
 from sklearn.exceptions import ConvergenceWarning
 
 from .._runtime import Array
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from ..data.target import positive_class
 from .base import check_positive
@@ -23,23 +23,23 @@ from .logistic import DesignClassifier, linear_scores
 # %% ../../nbs/20_cost_weighted_svm.ipynb #23fe7a7d
 class _Point(NamedTuple):
     line: Array  # w, then b
-    pulls: Array  # two rows: a and 1 - a
+    multipliers: Array  # two rows: a and 1 - a
     slacks: Array  # two rows: surplus and shortfall
 
     def moved(self, step: "_Point", share: float) -> "_Point":
         """Follow `step`, but at most `share` of the way to where something turns negative."""
-        worst = -min((step.pulls / self.pulls).min(), (step.slacks / self.slacks).min())
+        worst = -min((step.multipliers / self.multipliers).min(), (step.slacks / self.slacks).min())
         length = share / max(worst, share)
         return _Point(*(now + length * change for now, change in zip(self, step)))
 
     def gap(self, costs: Array) -> float:
         """The sum of the products that must vanish: a bound on how much the loss can yet fall."""
-        return float(((self.pulls * self.slacks) @ costs).sum())
+        return float(((self.multipliers * self.slacks) @ costs).sum())
 
 # %% ../../nbs/20_cost_weighted_svm.ipynb #bd19c095
 def _newton_step(Z: Array, costs: Array, at: _Point) -> _Point:
     penalty = np.r_[np.ones(Z.shape[1] - 1), 0]
-    ease = 1 / (at.slacks / at.pulls).sum(axis=0)
+    ease = 1 / (at.slacks / at.multipliers).sum(axis=0)
     scaled = Z * np.sqrt(costs * ease)[:, None]
     system = scaled.T @ scaled
     system += np.diag(penalty + 1e-13 * system.diagonal())  # repeated columns must not break it
@@ -47,16 +47,18 @@ def _newton_step(Z: Array, costs: Array, at: _Point) -> _Point:
     mismatch = 1 + at.slacks[0] - at.slacks[1] - Z @ at.line
 
     def towards(products: Array | float) -> _Point:
-        wanted = products / at.pulls - at.slacks
+        wanted = products / at.multipliers - at.slacks
         goal = mismatch + wanted[0] - wanted[1]
-        line = cho_solve(factor, (costs * (at.pulls[0] + ease * goal)) @ Z - penalty * at.line)
-        pulls = np.outer([1, -1], ease * (goal - Z @ line))
-        return _Point(line, pulls, wanted - at.slacks * pulls / at.pulls)
+        line = cho_solve(
+            factor, (costs * (at.multipliers[0] + ease * goal)) @ Z - penalty * at.line
+        )
+        multipliers = np.outer([1, -1], ease * (goal - Z @ line))
+        return _Point(line, multipliers, wanted - at.slacks * multipliers / at.multipliers)
 
     bold = towards(0.0)
     gap = at.gap(costs)
     target = (at.moved(bold, 1).gap(costs) / gap) ** 3 * gap / (2 * costs.sum())
-    return towards(target - bold.pulls * bold.slacks)
+    return towards(target - bold.multipliers * bold.slacks)
 
 
 def _solve_svm(design: Array, signs: Array, costs: Array) -> Array:
@@ -96,7 +98,7 @@ class CostWeightedSVMClassifier(DesignClassifier):
         self.standardize = standardize
         self.categorical = categorical
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_positive("C", self.C)
         if self.positive_cost is not None:
             check_positive("positive_cost", self.positive_cost)

@@ -18,11 +18,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._runtime import Array, thread_map, using_threads
 from ..data.columns import Column
-from ..data.folds import Folds, Sample
+from ..data.dataset import Dataset
+from ..data.folds import Folds
 from ..data.tables import Selection, Table
-from ..features.binning import bin_table
+from ..features.binning import bin_table, lay_out
 from ..features.design import Plan, Term, learn_terms, make_design, plan_design
-from ..features.histograms import lay_out
 from ..metrics.auc import auc
 from .auc_split import Split, best_split
 from .base import TableClassifier, check_choice, check_count, check_positive
@@ -37,7 +37,7 @@ class Node:
     formula: Array = field(default_factory=lambda: np.empty(0))
     split: Split | None = None
     children: list["Node"] = field(default_factory=list)
-    trust: float = 1.0  # how much of its own iterations it adds to its parent's formula
+    learning_rate: float = 1.0  # how much of its own iterations it adds to its parent's formula
 
     def divide(self, table: Table, rows: Array) -> list[tuple["Node", Array]]:
         """Each child, with its share of `rows`."""
@@ -74,7 +74,7 @@ class _Limits(NamedTuple):
     max_depth: float
 
 
-def _grow(sample: Sample, criterion: str, limits: _Limits) -> Node:
+def _grow(sample: Dataset, criterion: str, limits: _Limits) -> Node:
     binned = bin_table(sample.table, sample.weights)
     layout = lay_out(binned.codes, binned.n_bins)
     by_class = (sample.y[:, None] == np.arange(sample.n_classes)) * sample.weights[:, None]
@@ -94,7 +94,7 @@ def _grow(sample: Sample, criterion: str, limits: _Limits) -> Node:
 class _Booster(NamedTuple):
     """What all the formulas of one fit share."""
 
-    sample: Sample
+    sample: Dataset
     plan: Plan
     n_iter: int
 
@@ -110,27 +110,27 @@ class _Booster(NamedTuple):
         return apply_formula(formula, self.plan.terms, self.sample.table, rows)
 
 
-def _blend(inherited: Array, refined: Array, trust: float) -> Array:
-    return (1 - trust) * inherited + trust * refined
+def _blend(inherited: Array, refined: Array, learning_rate: float) -> Array:
+    return (1 - learning_rate) * inherited + learning_rate * refined
 
 
 def _formulas(root: Node, booster: _Booster, rows: Array) -> dict[Node, Array]:
     """The formula of every node, fitted on `rows` alone."""
 
     def fit(task: tuple[Node, Array, Array]) -> Array:
-        node, own, inherited = task
-        if node.trust == 0:
+        node, members, inherited = task
+        if node.learning_rate == 0:
             return inherited.copy()
-        return _blend(inherited, booster.refine(inherited, own), node.trust)
+        return _blend(inherited, booster.refine(inherited, members), node.learning_rate)
 
     formulas: dict[Node, Array] = {}
     level = [(root, rows, booster.start())]
     while level:
         level.sort(key=lambda task: -len(task[1]))  # the longest jobs start first
         next_level = []
-        for (node, own, _), formula in zip(level, thread_map(fit, level)):
+        for (node, members, _), formula in zip(level, thread_map(fit, level)):
             formulas[node] = formula
-            for child, share in node.divide(booster.sample.table, own):
+            for child, share in node.divide(booster.sample.table, members):
                 next_level.append((child, share, formula))
         level = next_level
     return formulas
@@ -150,22 +150,27 @@ def _loss(kind: str, scores: Array, y: Array, weights: Array) -> float:
     return sum(1 - auc(y == k, log_p[:, k], sample_weight=weights) for k in present)
 
 
-def _ends(node: Node, twin: Node) -> list[Node]:
-    """The nodes at and below `twin` where its tree ends, or that of `node` does."""
-    if not node.children or not twin.children:
-        return [twin]
-    return _ends(node.children[0], twin.children[0]) + _ends(node.children[1], twin.children[1])
+def _ends(node: Node, fold_tree: Node) -> list[Node]:
+    """The nodes at and below `fold_tree` where its tree ends, or that of `node` does."""
+    if not node.children or not fold_tree.children:
+        return [fold_tree]
+    return _ends(node.children[0], fold_tree.children[0]) + _ends(
+        node.children[1], fold_tree.children[1]
+    )
 
 
-def _prune(root: Node, twins: list[Node], booster: _Booster, folds: Folds, loss: str) -> None:
-    """Prune `root` by the held-out losses of `twins`, which has a tree for each fold."""
+def _prune(root: Node, fold_trees: list[Node], booster: _Booster, folds: Folds, loss: str) -> None:
+    """Prune `root` by the held-out losses of `fold_trees`, which has a tree for each fold."""
     sample = booster.sample
 
     def try_fold(k: int) -> dict[Node, tuple[Array, Array]]:
         train, test = folds[k]
-        formulas = _formulas(twins[k], booster, train)
-        reached = twins[k].walk(sample.table, test)
-        return {twin: (rows, booster.scores(formulas[twin], rows)) for twin, rows in reached}
+        formulas = _formulas(fold_trees[k], booster, train)
+        reached = fold_trees[k].walk(sample.table, test)
+        return {
+            fold_tree: (rows, booster.scores(formulas[fold_tree], rows))
+            for fold_tree, rows in reached
+        }
 
     held_out = thread_map(try_fold, range(len(folds)))
 
@@ -175,18 +180,18 @@ def _prune(root: Node, twins: list[Node], booster: _Booster, folds: Folds, loss:
         return _loss(loss, scores, sample.y[rows], sample.weights[rows])
 
     def prune(node: Node, in_place: dict[int, Node]) -> None:
-        split = {k: twin for k, twin in in_place.items() if twin.children}
+        split = {k: fold_tree for k, fold_tree in in_place.items() if fold_tree.children}
         for side, child in enumerate(node.children):
-            prune(child, {k: twin.children[side] for k, twin in split.items()})
-        local = sum(fold_loss(k, [twin]) for k, twin in split.items())
-        subtree = sum(fold_loss(k, _ends(node, twin)) for k, twin in split.items())
+            prune(child, {k: fold_tree.children[side] for k, fold_tree in split.items()})
+        local = sum(fold_loss(k, [fold_tree]) for k, fold_tree in split.items())
+        subtree = sum(fold_loss(k, _ends(node, fold_tree)) for k, fold_tree in split.items())
         if local <= subtree + 1e-9:  # the paper's ratio is at most 1
             node.cut()
 
-    prune(root, dict(enumerate(twins)))
+    prune(root, dict(enumerate(fold_trees)))
 
 # %% ../../nbs/12_model_tree.ipynb #05bdbc44
-_TRUSTS = (0.0, 0.25, 0.5, 0.75, 1.0)
+_LEARNING_RATES = (0.0, 0.25, 0.5, 0.75, 1.0)
 _STANDARD_ERRORS = 1.5
 
 
@@ -208,9 +213,9 @@ class _Trial(NamedTuple):
 
 
 def _shrink(
-    node: Node, booster: _Booster, trials: list[_Trial], trusts: tuple[float, ...]
+    node: Node, booster: _Booster, trials: list[_Trial], learning_rates: tuple[float, ...]
 ) -> Array:
-    """Choose the trust of `node`, prune it, and return the loss of each held-out row."""
+    """Choose the learning rate of `node`, prune it, and return the loss of each held-out row."""
 
     def refine(trial: _Trial) -> tuple[Array, Array, Array]:
         formula = booster.refine(trial.inherited, trial.train)
@@ -221,10 +226,13 @@ def _shrink(
     held_out = np.concatenate([trial.test for trial in trials])
     y, weights = booster.sample.y[held_out], booster.sample.weights[held_out]
     refined, before, after = zip(*thread_map(refine, trials))
-    losses = [_brier(_blend(np.vstack(before), np.vstack(after), trust), y) for trust in trusts]
+    losses = [
+        _brier(_blend(np.vstack(before), np.vstack(after), learning_rate), y)
+        for learning_rate in learning_rates
+    ]
     totals = np.array([(weights * loss).sum() for loss in losses])
     best = int((totals <= totals.min() + 1e-9).argmax())
-    node.trust = trusts[best]
+    node.learning_rate = learning_rates[best]
     if node.split is None:
         return losses[best]
 
@@ -234,9 +242,9 @@ def _shrink(
         for (train, test, inherited), formula in zip(trials, refined):
             train = train[node.split.goes_left(table, train) == side]
             test = test[node.split.goes_left(table, test) == side]
-            handed_down.append(_Trial(train, test, _blend(inherited, formula, node.trust)))
+            handed_down.append(_Trial(train, test, _blend(inherited, formula, node.learning_rate)))
         reached = node.split.goes_left(table, held_out) == side
-        below[reached] = _shrink(child, booster, handed_down, _TRUSTS)
+        below[reached] = _shrink(child, booster, handed_down, _LEARNING_RATES)
 
     gains = losses[best] - below
     standard_error = np.sqrt((weights * gains**2).sum())
@@ -313,8 +321,6 @@ class LogisticModelTreeClassifier(_Reading):
     After a fit, `print` shows the tree. It is in `tree_`; see also `n_leaves_` and `depth_`.
     """
 
-    regrow = False  # for pickles from before this setting
-
     def __init__(
         self,
         criterion: str = "auc",
@@ -344,7 +350,7 @@ class LogisticModelTreeClassifier(_Reading):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         self._check_settings()
         table, weights = sample.table, sample.weights
         limits = self._limits(weights.sum())
@@ -393,7 +399,7 @@ class LogisticModelTreeClassifier(_Reading):
         folds = sample.folds(self.cv, self.random_state)
         folds = [(np.unique(train), np.unique(test)) for train, test in folds]
 
-        def twin(fold: tuple[Array, Array]) -> Node:
+        def fold_tree(fold: tuple[Array, Array]) -> Node:
             part = sample.take(fold[0])
             share = part.weights.sum() / sample.weights.sum()
             scaled = _Limits(share * limits.min_split, share * limits.min_leaf, limits.max_depth)
@@ -403,8 +409,8 @@ class LogisticModelTreeClassifier(_Reading):
             tree.cut()
         elif self.prune == "shrink":
             trials = [_Trial(train, test, booster.start()) for train, test in folds]
-            _shrink(tree, booster, trials, trusts=(1.0,))
+            _shrink(tree, booster, trials, learning_rates=(1.0,))
         else:
-            twins = thread_map(twin, folds) if self.regrow else [tree] * len(folds)
+            fold_trees = thread_map(fold_tree, folds) if self.regrow else [tree] * len(folds)
             loss = self.prune if isinstance(self.prune, str) else "log_loss"
-            _prune(tree, twins, booster, folds, loss)
+            _prune(tree, fold_trees, booster, folds, loss)

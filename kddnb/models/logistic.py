@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from .._runtime import Array
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from ..features.design import StandardDesign, learn_terms
 from ..features.encoding import dense_design, plain_terms
@@ -25,7 +25,7 @@ class DesignClassifier(TableClassifier):
 
     standardize: bool
 
-    def _learn_design(self, sample: Sample) -> Array:
+    def _learn_design(self, sample: Dataset) -> Array:
         learn = learn_terms if self.standardize else plain_terms
         self.terms_ = learn(sample.table, sample.weights, 20)
         if len(self.terms_) > MAX_TERMS:
@@ -70,7 +70,7 @@ class LogisticRegressionClassifier(DesignClassifier):
         self.standardize = standardize
         self.categorical = categorical
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_positive("C", self.C)
         design = self._learn_design(sample)
         small = design.shape[1] * (sample.n_classes - 1) <= 1_000  # Newton's step costs its cube

@@ -13,7 +13,7 @@ import pandas as pd
 
 from .._runtime import Array, Threads, kernel, vector_kernel
 from ..data.columns import Column
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from kddnb.features.design import (
     Design,
@@ -141,9 +141,9 @@ def _scores(formula: Array, design: Design, n_rows: int) -> Array:
 
 
 def _log_loss(p: Array, y: Array, weights: Array) -> float:
-    own = np.abs(p[0] - (y == 0)) if len(p) == 1 else p[y, np.arange(len(y))]
-    own[own < 1e-12] = 1e-12
-    return -float(np.einsum("i,i", weights, np.log(own, out=own)))
+    of_true_class = np.abs(p[0] - (y == 0)) if len(p) == 1 else p[y, np.arange(len(y))]
+    of_true_class[of_true_class < 1e-12] = 1e-12
+    return -float(np.einsum("i,i", weights, np.log(of_true_class, out=of_true_class)))
 
 
 def _term_ranges(costs: Array, n_threads: int) -> list[tuple[int, int]]:
@@ -196,7 +196,7 @@ class LogitBoostClassifier(TableClassifier):
     - `categorical`: columns to treat as categories although they hold numbers, or "all".
     - `n_jobs`: the number of threads; None for every core.
 
-    Gaps are filled by mean or mode, and flagged. `to_frame()` gives the formula.
+    Missing values are filled by mean or mode, and flagged. `to_frame()` gives the formula.
     """
 
     def __init__(
@@ -212,7 +212,7 @@ class LogitBoostClassifier(TableClassifier):
         self.categorical = categorical
         self.n_jobs = n_jobs
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_count("n_iter", self.n_iter)
         check_count("max_levels", self.max_levels)
         table = sample.table

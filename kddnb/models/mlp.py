@@ -19,7 +19,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array, thread_map
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table, as_frame
 from ..data.target import check_labels, encode_labels
 from ..features.design import StandardDesign, learn_terms
@@ -33,7 +33,7 @@ def _batches(n_rows: int, size: int, rng: np.random.RandomState) -> Iterator[Arr
 
 
 def _train(
-    model: "AveragedMLPClassifier", design: Array, sample: Sample, seed: int, stops: Sequence[int]
+    model: "AveragedMLPClassifier", design: Array, sample: Dataset, seed: int, stops: Sequence[int]
 ) -> Iterator[list[Array]]:
     """One network's weights after each of `stops` steps."""
     size = min(200, len(design))
@@ -105,10 +105,10 @@ class AveragedMLPClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         self.networks_ = self._grow(sample, [self.n_iter])[0]
 
-    def _grow(self, sample: Sample, stops: Sequence[int]) -> list[Any]:
+    def _grow(self, sample: Dataset, stops: Sequence[int]) -> list[Any]:
         """For each of `stops`, the networks after that many steps."""
         for name in ("n_hidden", "n_iter", "n_runs", "max_levels"):
             check_count(name, getattr(self, name))
@@ -167,7 +167,7 @@ def mlp_grid_search(
     stops = sorted(set(iterations))
     for stop in stops or [0]:
         check_count("Each of iterations", stop)
-    split = Sample(Table.learn(frame), codes, len(classes), np.ones(len(frame))).folds(cv)[0]
+    split = Dataset(Table.learn(frame), codes, len(classes), np.ones(len(frame))).folds(cv)[0]
     if min(len(np.unique(codes[rows])) for rows in split) < len(classes):
         raise ValueError("A class has too few rows to be both learnt and judged.")
     template = estimator or AveragedMLPClassifier()

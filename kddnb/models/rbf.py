@@ -12,7 +12,7 @@ from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state
 
 from .._runtime import Array
-from ..data.folds import Sample
+from ..data.dataset import Dataset
 from ..data.tables import Selection, Table
 from .base import check_choice, check_count
 from .logistic import DesignClassifier, linear_scores
@@ -28,7 +28,7 @@ def _cluster(design: Array, weights: Array, n_centers: int, seed: int) -> Array:
     return means.fit(design[drawn[first]], sample_weight=times).cluster_centers_
 
 
-def _centers(design: Array, sample: Sample, n_centers: int, placement: str, seed: int) -> Array:
+def _centers(design: Array, sample: Dataset, n_centers: int, placement: str, seed: int) -> Array:
     if placement == "blind":
         return _cluster(design, sample.weights, n_centers, seed)
     each, extra = divmod(max(n_centers, sample.n_classes), sample.n_classes)
@@ -83,7 +83,7 @@ class RBFNetworkClassifier(DesignClassifier):
         self.categorical = categorical
         self.random_state = random_state
 
-    def _fit(self, sample: Sample) -> None:
+    def _fit(self, sample: Dataset) -> None:
         check_count("n_centers", self.n_centers)
         check_choice("placement", self.placement, ("blind", "by_class"))
         design = self._learn_design(sample)

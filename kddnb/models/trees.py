@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime import Array, kernel
-from ..features.histograms import Layout, fill_histogram
+from ..features.binning import Layout, fill_histogram
 
 # %% ../../nbs/internals/models/trees.ipynb #80918952
 class Rules(NamedTuple):
     """How a tree is grown."""
 
     max_leaves: int
-    adaboost: bool = False  # whether pairs are class weights, or residuals and curvatures
+    adaboost: bool = False  # whether pairs are class weights, or residuals and hessians
     penalty: float = 0.0
-    min_weight: float = 1e-12  # the least weight, or curvature, in a leaf
+    min_weight: float = 1e-12  # the least weight, or hessian, in a leaf
     seed: int = 0  # unless 0, each column offers a node only one cut, drawn with this
 
 
@@ -194,8 +194,8 @@ def grow_tree(
             small, large = (left, right) if middle - start <= stop - middle else (right, left)
             slots[small] = n_nodes // 2
             slots[large] = slots[node]
-            own = rows[spans[small, 0] : spans[small, 1]]
-            fill_histogram(layout, own, pairs, sums[slots[small]])
+            members = rows[spans[small, 0] : spans[small, 1]]
+            fill_histogram(layout, members, pairs, sums[slots[small]])
             _subtract(sums[slots[large]], sums[slots[small]])
     for node in range(n_nodes):
         if nodes[node, LEFT] == 0:
@@ -217,12 +217,12 @@ def add_tree(nodes: Array, values: Array, codes: Array, ordered: Array, scores: 
             rows[i] = first + i
         for node in range(len(nodes)):
             start, stop = spans[node, 0], spans[node, 1]
-            own = rows[start:stop]
+            members = rows[start:stop]
             j, left = nodes[node, COLUMN], nodes[node, LEFT]
             if j < 0:
-                for row in own:
+                for row in members:
                     scores[row] += values[node]
             else:
-                middle = start + _partition(own, codes[j], nodes[node], ordered[j], spare)
+                middle = start + _partition(members, codes[j], nodes[node], ordered[j], spare)
                 spans[left, 0], spans[left, 1] = start, middle
                 spans[left + 1, 0], spans[left + 1, 1] = middle, stop

@@ -17,7 +17,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from .._runtime import Array
-from ..io.contests import load_kdd09, load_ucsd09
+from ..datasets.contests import load_kdd09, load_ucsd09
 from ..io.reading import read_table
 from ..metrics.auc import auc
 from ..metrics.lift import lift_at

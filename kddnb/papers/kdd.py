@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from .._files import replacing
-from ..io.contests import load_kdd09
+from ..datasets.contests import load_kdd09
+from ..io.files import replacing
 from .kdd_claims import judge_claims
 from .kdd_protocol import Runner, Settings, run_protocol
 from .kdd_tables import kdd_figures, paper_tables

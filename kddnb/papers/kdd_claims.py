@@ -149,8 +149,8 @@ def _settings(found: _Found) -> _Checks:
     widths = found["grid"].groupby("n_hidden")[TASKS].max()
     shared = widths.mean(axis=1).idxmax()
     gain = (widths.max() - widths.loc[shared]).max()
-    own = ", ".join(map(str, widths.idxmax()))
-    label = f"own widths ({own}) − shared ({shared}), largest gain"
+    best = ", ".join(map(str, widths.idxmax()))
+    label = f"own widths ({best}) − shared ({shared}), largest gain"
     yield claim, Check(label, gain, 0.005, "gain", gain > 0.005), True
 
 
@@ -187,5 +187,5 @@ def judge_claims(found: dict[str, pd.DataFrame]) -> pd.DataFrame:
         for claim, check, testable in kind(found):
             records.append({"claim": claim, **check._asdict(), "testable": testable})
     checks = pd.DataFrame(records)
-    verdicts = {claim: _verdict(own) for claim, own in checks.groupby("claim")}
+    verdicts = {claim: _verdict(rows) for claim, rows in checks.groupby("claim")}
     return checks.assign(verdict=checks["claim"].map(verdicts)).round(4)

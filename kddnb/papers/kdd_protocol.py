@@ -21,9 +21,9 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from .._files import replacing
 from .._runtime import Array, using_threads
 from ..data.target import check_labels, check_weights
+from ..io.files import replacing
 from ..metrics.auc import auc
 from ..metrics.intervals import resampled_figures
 from ..models.mlp import AveragedMLPClassifier, mlp_grid_search

@@ -18,11 +18,12 @@ from matplotlib.figure import Figure
 from sklearn.utils import Bunch
 from tqdm import tqdm
 
-from .._files import replacing
 from .._style import STYLE
-from ..data.folds import deal
+from ..data.folds import assign_folds
+from ..datasets.contests import load_ucsd09
 from ..features.encoding import FrequencyGroupEncoder
-from ..io.contests import load_ucsd09
+from ..io.files import replacing
+from ..model_selection.displays import GainsDisplay, LiftDisplay, RocDisplay
 from kddnb.papers.ucsd_experiments import (
     customer_leak,
     judge,
@@ -41,7 +42,6 @@ from kddnb.papers.ucsd_protocol import (
     final_scores,
     run_study,
 )
-from ..results.displays import GainsDisplay, LiftDisplay, RocDisplay
 
 # %% ../../nbs/internals/papers/ucsd.ipynb #faae8796
 _TABLE_1 = pd.DataFrame(
@@ -152,7 +152,7 @@ def _run_studies(tasks: dict[str, Bunch], n_jobs: int | None, bar: Any) -> dict[
         bar.set_description(name)
         y = task.target.to_numpy()
         linked = name.endswith("linked")
-        fold = deal(y, task.groups.to_numpy() if linked else None, N_FOLDS)
+        fold = assign_folds(y, task.groups.to_numpy() if linked else None, N_FOLDS)
         studies[name] = run_study(task.data, y, fold, GRID, None if linked else remedies, n_jobs)
         bar.update()
     return studies

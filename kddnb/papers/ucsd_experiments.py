@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array
-from ..data.folds import deal, inner_folds
+from ..data.folds import assign_folds, inner_folds
 from ..ensemble.combination import combine, search_weights
 from ..ensemble.resampling import RebalancedClassifier
 from ..features.encoding import UnitSquaresScaler
@@ -23,6 +23,7 @@ from ..features.splines import SplineExpander
 from ..metrics.auc import auc
 from ..metrics.intervals import resampled_figures, summarise
 from ..metrics.lift import lift_at
+from ..model_selection.evaluation import evaluate
 from ..models.adaboost import RealAdaBoostClassifier
 from kddnb.papers.ucsd_protocol import (
     MEMBERS,
@@ -34,7 +35,6 @@ from kddnb.papers.ucsd_protocol import (
     prepare,
     score_settings,
 )
-from ..results.evaluation import evaluate
 
 # %% ../../nbs/internals/papers/ucsd_experiments.ipynb #3611f45c
 _PAPER_MEMBERS = ["SVM", "RBF, blind", "AdaBoost, 1/20", "LR"]
@@ -56,7 +56,7 @@ def paper_splits(
     X: pd.DataFrame, y: Array, grid: Sequence[Setting], n_jobs: int | None = None
 ) -> pd.DataFrame:
     """Figures chosen and reported on one tenth: every model on the first, the RBF on all ten."""
-    tenth = deal(y, None, 10)
+    tenth = assign_folds(y, None, 10)
     whole = [setting for setting in grid if setting.model != "AdaBoost"]
     networks = [setting for setting in grid if setting.model == "RBF"]
     parts = Parallel(n_jobs)(
@@ -80,7 +80,7 @@ def rbf_seeds(
     X: pd.DataFrame, y: Array, n_seeds: int = 10, n_jobs: int | None = None
 ) -> pd.DataFrame:
     """The mean AUC and lift of ten centres over the folds, for each placement and seed."""
-    fold = deal(y, None, N_FOLDS)
+    fold = assign_folds(y, None, N_FOLDS)
     parts = Parallel(n_jobs)(
         delayed(_seed_figures)(X, y, fold == k, n_seeds) for k in range(N_FOLDS)
     )
@@ -147,7 +147,7 @@ def order_leak(X: pd.DataFrame, y: Array, n_jobs: int | None = None) -> pd.DataF
 def customer_leak(
     X: pd.DataFrame, y: Array, units: dict[str, Any], n_jobs: int | None = None
 ) -> pd.DataFrame:
-    """AUC and lift when folds are dealt by each of `units`: a name, and groups or None."""
+    """AUC and lift when folds are assigned by each of `units`: a name, and groups or None."""
     figures = {}
     for name, groups in units.items():
         figures[f"split by {name}"] = _boosted_figures(X, y, groups, n_jobs)

@@ -19,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._runtime import Array
-from ..data.folds import deal
+from ..data.folds import assign_folds
 from ..ensemble.combination import combine, search_weights
 from ..features.encoding import FrequencyGroupEncoder, UnitSquaresScaler
 from ..metrics.auc import auc
@@ -78,7 +78,7 @@ def score_settings(
     settings: Sequence[Setting], train: pd.DataFrame, y: Array, test: pd.DataFrame, n_rows: int
 ) -> _Scores:
     """Each setting's probabilities for `test`. `n_rows` is the size of the whole table."""
-    twentieth = deal(y, None, round(20 * len(y) / n_rows)) == 0
+    twentieth = assign_folds(y, None, round(20 * len(y) / n_rows)) == 0
     scores = {}
     for setting in sorted(set(settings), key=lambda setting: -setting.size):
         if setting in scores:

@@ -11,7 +11,7 @@ import re
 import click
 
 from kddnb.cli.main import main
-from kddnb.cli.options import reading_options
+from kddnb.cli.options import Command, reading_options
 
 READING = click.command("any")(reading_options(lambda: None)).params
 
@@ -21,8 +21,8 @@ def as_markdown(text):
     return re.sub(r"--[a-z-]+", r"`\g<0>`", text)
 
 
-def option_table(options):
-    lines = ["| Option | Meaning |", "|--|---|"]
+def option_table(options, heading="Options"):
+    lines = [f"| {heading} | Meaning |", "|--|---|"]
     for option in options:
         usage, meaning = option.get_help_record(click.Context(main))
         lines.append(f"| `{usage.replace('|', ' or ')}`{{.parameter}} | {as_markdown(meaning)} |")
@@ -31,21 +31,37 @@ def option_table(options):
 
 def entry(command):
     usage = " ".join(command.collect_usage_pieces(click.Context(command)))
-    options = [param for param in command.params if isinstance(param, click.Option)]
     shared = {option.name for option in READING}
-    own = [option for option in options if option.name not in shared]
+    options = [param for param in command.params if isinstance(param, click.Option)]
+    sections = {"Options": options}
+    if isinstance(command, Command):
+        sections = command.sections(click.Context(command))
     yield f"## `kddnb {command.name}` {{#{command.name}}}"
     yield f"```default\nkddnb {command.name} {usage}\n```"
     yield from map(as_markdown, command.help.split("\n\n"))
-    yield option_table(own)
-    if own != options:
+    for heading, section in sections.items():
+        if listed := [option for option in section if option.name not in {*shared, "help"}]:
+            yield option_table(listed, heading)
+    if any(option.name in shared for option in options):
         yield "It also takes the [reading options](#reading-options)."
 
 
 print("""This page is made from the commands themselves, so it says what `--help` says. An option
 that takes `COLUMNS` can be repeated, or given a list with commas. See also the
-[exit statuses](../internals/cli/main.ipynb) and the [size limits](../guides/limits.ipynb).
+[files](../guides/files.ipynb) that they read and write, and the
+[size limits](../guides/limits.ipynb).
 """)
 for command in main.commands.values():
     print(*entry(command), "", sep="\n\n")
 print("## Reading options", "Most files need none.", option_table(READING), sep="\n\n")
+print("""
+## Exit statuses
+
+Results go to standard output. Progress, notes and errors go to standard error.
+
+| Status | Meaning |
+|-|---|
+| 0 | Done |
+| 1 | Bad input, a failed write, or Ctrl-C. No file is left partly written |
+| 2 | The options were wrong |
+| 129, 131, 143 | Stopped by `SIGHUP`, `SIGQUIT` or `SIGTERM` |""")

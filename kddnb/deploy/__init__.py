@@ -1,0 +1,1 @@
+"""A model outside a notebook: its file, SQL, records, long files, clusters and the report."""

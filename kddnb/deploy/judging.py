@@ -1,0 +1,83 @@
+"""Judge a fitted model on labelled rows, and tell whether it has seen them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from kddnb._runtime import using_threads
+from kddnb.additive.drift import warn_of_drift
+from kddnb.additive.fitted import Model
+from kddnb.data.dataset import Dataset, labelled_rows
+from kddnb.data.roles import Roles, id_keys
+from kddnb.data.target import check_aligned
+from kddnb.data.warnings import LeakWarning, collecting_warnings, warn
+from kddnb.model_selection.evaluation import score_table
+from kddnb.model_selection.holdout import HeldOut
+
+
+def overlap_warning(model: Model, seen: float | None, n_rows: int) -> str:
+    """What to say, if anything, of `n_rows` test rows that hold a share of the training rows."""
+    if seen is None:
+        return (
+            "Some of the training table's columns are absent here, so it could not be checked "
+            "that these rows are new to the model."
+        )
+    share = min(1.0, seen * model.profile.rows / n_rows)
+    if seen * len(model.profile.witnesses) < 1.5 or share < 0.05:  # one match may be chance
+        return ""
+    return (
+        f"About {seen:.0%} of the {model.profile.rows:,} training rows have an exact copy among "
+        f"the rows tested here, and make up about {share:.0%} of them. If they are the same rows, "
+        "they are not held out, and the figures flatter the model."
+    )
+
+
+def _roles_in(ranker: Any, frame: pd.DataFrame) -> tuple[Roles, pd.DataFrame]:
+    """The model's roles among the columns of `frame`, and those of its inputs that are there."""
+    inputs = ranker.model_.inputs
+    roles = Roles.of(ranker.get_params()).without(set(inputs) - set(frame))
+    return roles, frame[[name for name in inputs if name in frame]]
+
+
+def new_rows(
+    ranker: Any, frame: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None
+) -> Dataset:
+    """Rows to judge a model on. Unless others are given, it finds its own weights and groups."""
+    roles, inputs = _roles_in(ranker, frame)
+    if groups is None:
+        names = [name for name, role in ranker.model_.set_aside.items() if role in ("id", "group")]
+        keys = pd.DataFrame({name: id_keys(frame[name]) for name in names if name in frame})
+        groups = keys.where(keys >= 0).to_numpy() if keys.size else None
+    check_aligned(X=frame, sample_weight=sample_weight)
+    return labelled_rows(frame, y, roles.weights(inputs, sample_weight), groups, ranker.pos_label_)
+
+
+def training_rows(
+    ranker: Any, frame: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None
+) -> Dataset | None:
+    """The dataset of these arguments of `fit`, if they are exactly the model's training rows."""
+    model, inputs = ranker.model_, _roles_in(ranker, frame)[1]
+    if model.seen(frame) != 1:
+        return None
+    copy = clone(ranker).set_params(pos_label=model.pos_label)
+    trusting = clone(copy).set_params(keep=[c.name for c in model.columns if c.name in inputs])
+    with collecting_warnings([]):  # the fit gave them
+        data = trusting.dataset(inputs, y, sample_weight, groups)
+        table = model.read(inputs.iloc[data.rows])
+        digest = model.digest(table, data.is_positive)
+        if len(table) != model.profile.rows or model.origin.get("rows", digest) != digest:
+            return None
+        return copy.dataset(inputs, y, sample_weight, groups)
+
+
+def judge_model(ranker: Any, data: Dataset, words: str) -> HeldOut:
+    """The model's own scores of `data`, which `words` describe. Warns of drift and of overlap."""
+    model, frame = ranker.model_, data.frame.iloc[data.rows]
+    with using_threads(ranker.n_jobs):
+        scores, counts = model.score_piece(frame)
+    warn_of_drift(model, counts)
+    if overlap := overlap_warning(model, model.seen(frame), len(frame)):
+        warn(LeakWarning(overlap))
+    return HeldOut(score_table(data, [np.arange(len(scores))], scores), words, overlap)
