@@ -32,7 +32,7 @@ Modules:
 - `kddnb.io.parquet`: A Parquet file, or a folder of them whose subfolders, such as month=5, are columns too.
 - `kddnb.io.reading`: Read a table: a file gives the clean table, or an error that names the cause.
 - `kddnb.io.sources`: What the readers of all formats share: a file's bytes and lines, and its table's body.
-- `kddnb.io.spelling`: Numbers and dates as people write them, such as 1.234,5 and 25/12/2009.
+- `kddnb.io.spelling`: Convert a file's text to numbers and dates, by the rules of `kddnb.data.spelling`.
 - `kddnb.io.workbooks`: One sheet of a workbook, read by python-calamine.
 - `kddnb.io.writing`: Write a table in pieces, as CSV or Parquet."""
 

@@ -24,7 +24,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._runtime import Array
-from .._style import COLORS, HIGHER, LOWER, drawing_on, label, plain, styled
+from .._style import COLORS, HIGHER, LOWER, ShownOnce, drawing_on, label, plain, styled
 from .effects import PARTS, Axis, Terms, tabulate
 from .fitted import MISSING, Spread
 from .model import AdditiveModel, Facet, Term
@@ -233,7 +233,7 @@ def plot_terms(terms: Terms, top: int) -> Figure:
     n_rows = max(1, -(-len(chosen) // 3))
     limits = shared_limits(terms, chosen)
     with styled():
-        figure = plt.figure(figsize=(12, 0.3 + 3.3 * n_rows))
+        figure = plt.figure(figsize=(12, 0.3 + 3.3 * n_rows), FigureClass=ShownOnce)
         for place, term in enumerate(chosen, 1):
             plot_term(terms, term, figure.add_subplot(n_rows, 3, place), limits=limits)
         if chosen:

@@ -5,6 +5,7 @@ fault, and keeps its traceback. Each command imports the library only when it ru
 is quick.
 """
 
+import errno
 import gc
 import os
 import re
@@ -92,6 +93,12 @@ def plain_speaking() -> Iterator[None]:
         except click.UsageError as error:
             raise click.UsageError(" ".join(error.format_message().split())) from None
         except (ValueError, OSError, ImportError) as error:
+            if (
+                sys.platform == "win32"
+                and error.args[:1] == (errno.EINVAL,)
+                and not getattr(error, "filename", None)
+            ):
+                raise BrokenPipeError(errno.EPIPE, "closed") from error  # as Windows reports one
             message = for_the_terminal(" ".join(str(error).splitlines()))
             raise click.ClickException(message) from error
         except MemoryError as error:

@@ -184,9 +184,9 @@ def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: A
 def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -> None:
     """Learn to rank the rows of a labelled table.
 
-    TABLE is delimited text (plain, gz or zip), ARFF, xlsx or Parquet. With --by it is a log of
-    events, and the model learns from their history. With --scheduler it is a folder of Parquet
-    files, which may be larger than memory.
+    TABLE is delimited text (plain, gz or zip), ARFF, a workbook, Parquet, or a file of SAS, SPSS
+    or Stata. With --by it is a log of events, and the model learns from their history. With
+    --scheduler it is a folder of Parquet files, which may be larger than memory.
     """
     report, details = take_report(flags)
     settings = take_settings(flags, preset == "card")

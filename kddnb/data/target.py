@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'MAX_TOTAL_WEIGHT', 'positive_class', 'check_labels', 'encode_labels', 'check_aligned', 'check_weights',
-           'sampling_weights', 'check_fit_weights', 'link_groups', 'entity_codes', 'per_row']
+           'sampling_weights', 'check_fit_weights', 'id_texts', 'entity_codes', 'shared_ids', 'link_groups', 'per_row']
 
 # %% ../../nbs/internals/data/target.ipynb #1561cfa1
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._runtime import Array
 from .columns import distinct_texts, level_text, level_value
+from .spelling import is_missing_word
 from .tables import as_frame
 
 # %% ../../nbs/internals/data/target.ipynb #5a46e060
@@ -89,6 +91,10 @@ def check_labels(y: Any, n_rows: int) -> Array:
     """`y` as an array with one known label per row."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, str):
+        raise ValueError(
+            f"y must be the labels, not a column's name. Pass X.drop(columns={y!r}) and X[{y!r}]."
+        )
     if isinstance(y, pd.Series) and not isinstance(y.dtype, np.dtype):
         y = y.astype(object).infer_objects()
     labels = np.asarray(y)
@@ -186,6 +192,37 @@ def check_fit_weights(sample_weight: Any, n_rows: int) -> Array:
         )
     return weights
 
+# %% ../../nbs/internals/data/target.ipynb #a58f2bb1
+_NO_FRACTION = re.compile(r"^(-?\d+)[.,](0{0,2}|0{4,})$")  # but 1.000 may be a thousand
+
+
+def id_texts(ids: pd.Series) -> tuple[Array, Array]:
+    """Each row's place among the distinct ids, and those as text: None for a blank or a marker."""
+    positions, texts = distinct_texts(ids)
+    marked = is_missing_word(texts)
+    plain = [None if no else _NO_FRACTION.sub(r"\1", text) for text, no in zip(texts, marked)]
+    return positions, np.array([*plain, None], object)
+
+
+def entity_codes(ids: pd.Series) -> Array:
+    """A number from 0 for each entity, and -1 where the id is missing."""
+    if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iuf":  # each has one spelling
+        return pd.factorize(ids)[0]
+    positions, texts = id_texts(ids)
+    return pd.factorize(texts)[0][positions]
+
+
+def shared_ids(tables: Sequence[pd.Series]) -> list[Array]:
+    """For the ids of several `tables`, codes that are equal where they name one entity."""
+    found = [id_texts(ids) for ids in tables]
+    bare = [
+        np.array([t and re.sub(r"^0+(?=\d+$)", "", t) for t in texts], object) for _, texts in found
+    ]
+    if any(len(set(short)) < len(set(texts)) for short, (_, texts) in zip(bare, found)):
+        bare = [texts for _, texts in found]
+    codes = np.split(pd.factorize(np.concatenate(bare))[0], np.cumsum(list(map(len, bare))))
+    return [of_table[positions] for of_table, (positions, _) in zip(codes, found)]
+
 # %% ../../nbs/internals/data/target.ipynb #a7570642
 def link_groups(groups: Any) -> Array:
     """A number per row, in order of first appearance, equal where rows share any identifier."""
@@ -193,22 +230,13 @@ def link_groups(groups: Any) -> Array:
     n_rows = n_nodes = len(frame)
     rows, nodes = [], []
     for _, cells in frame.items():
-        codes, distinct = pd.factorize(cells.mask(cells.isin([""])))
+        codes = entity_codes(cells)
         rows.append(np.flatnonzero(codes >= 0))  # a missing identifier links nothing
         nodes.append(n_nodes + codes[codes >= 0])
-        n_nodes += len(distinct)
+        n_nodes += codes.max(initial=-1) + 1
     edges = np.concatenate(rows), np.concatenate(nodes)
     graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(n_nodes, n_nodes))
     return pd.factorize(connected_components(graph, directed=False)[1][:n_rows])[0]
-
-# %% ../../nbs/internals/data/target.ipynb #a58f2bb1
-def entity_codes(ids: pd.Series) -> Array:
-    """A number from 0 for each entity, and -1 where the id is missing or blank."""
-    if isinstance(ids.dtype, np.dtype) and ids.dtype.kind in "iu":  # each has one spelling
-        return pd.factorize(ids)[0]
-    positions, texts = distinct_texts(ids)
-    codes = pd.factorize(np.array([text or None for text in texts], object))[0]
-    return np.append(codes, -1)[positions]
 
 # %% ../../nbs/internals/data/target.ipynb #5fe73f82
 def per_row(X: Any, given: Any, option: str) -> pd.Series:

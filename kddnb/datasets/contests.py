@@ -74,7 +74,8 @@ def _download_kdd09() -> tuple[pd.DataFrame, pd.DataFrame]:
     tables, labels = [], {}
     for task, data_id in _TASKS.items():
         try:
-            found = fetch_openml(data_id=data_id, as_frame=True)
+            # With pandas 3.1, the types that scikit-learn 1.9 asks for fail (its issue 34892).
+            found = fetch_openml(data_id=data_id, as_frame=True, read_csv_kwargs={"dtype": None})
         except OSError as error:
             raise OSError(f"Could not fetch the KDD Cup 2009 data from OpenML: {error}") from error
         categories = found.data.select_dtypes("category")

@@ -19,7 +19,7 @@ from kddnb.additive.fitted import row_hashes
 from kddnb.data.columns import Column, distinct_texts, reading_as_in_a_fit
 from kddnb.data.dataset import Dataset
 from kddnb.data.tables import Table, as_frame
-from kddnb.data.target import MAX_CLASSES, check_fit_weights, check_labels, encode_labels
+from kddnb.data.target import MAX_CLASSES, check_fit_weights, check_labels, encode_labels, id_texts
 from kddnb.deploy.partitions import PerPartition, joined, side_by_side
 
 TYPING_CELLS = 2_000_000  # that decide the columns' types
@@ -222,8 +222,8 @@ def _mixed(*numbers: Any) -> Array:
 
 def id_hashes(ids: pd.Series, otherwise: Array) -> Array:
     """A number per row that depends on its id alone. A row with no id gets its `otherwise`."""
-    positions, texts = distinct_texts(ids)
-    spelt = np.array([*texts, ""], object)
+    positions, texts = id_texts(ids)
+    spelt = np.where(pd.isna(texts), "", texts)
     return np.where((spelt == "")[positions], otherwise, pd.util.hash_array(spelt)[positions])
 
 

@@ -10,8 +10,8 @@ from kddnb._runtime import using_threads
 from kddnb.additive.drift import warn_of_drift
 from kddnb.additive.fitted import Model
 from kddnb.data.dataset import Dataset, labelled_rows
-from kddnb.data.roles import Roles, id_keys
-from kddnb.data.target import check_aligned
+from kddnb.data.roles import Roles
+from kddnb.data.target import check_aligned, entity_codes
 from kddnb.data.warnings import LeakWarning, collecting_warnings, warn
 from kddnb.model_selection.evaluation import score_table
 from kddnb.model_selection.holdout import HeldOut
@@ -48,7 +48,7 @@ def new_rows(
     roles, inputs = _roles_in(ranker, frame)
     if groups is None:
         names = [name for name, role in ranker.model_.set_aside.items() if role in ("id", "group")]
-        keys = pd.DataFrame({name: id_keys(frame[name]) for name in names if name in frame})
+        keys = pd.DataFrame({name: entity_codes(frame[name]) for name in names if name in frame})
         groups = keys.where(keys >= 0).to_numpy() if keys.size else None
     check_aligned(X=frame, sample_weight=sample_weight)
     return labelled_rows(frame, y, roles.weights(inputs, sample_weight), groups, ranker.pos_label_)

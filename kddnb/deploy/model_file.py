@@ -32,6 +32,7 @@ from kddnb.additive.fitted import (
 from kddnb.additive.model import LOOKUPS, AdditiveModel, BinnedFeature, Effect, Kind, Tree
 from kddnb.additive.purification import Shift, Shifts, purified
 from kddnb.data.columns import Column, level_value
+from kddnb.data.spelling import READERS
 from kddnb.io.files import replacing
 from kddnb.models.trees import COLUMN, LEFT
 
@@ -292,7 +293,9 @@ def _read_column(data: Any) -> Column:
     low, high = numbers([data["low"], data["high"]], (2,), "range of a column").tolist()
     flags = bool(data["from_text"]), bool(data["has_words"]), bool(data.get("presence"))
     require(not flags[2] or len(data["levels"]) == 1, "levels")
-    return Column(data["name"], data["kind"], texts(data["levels"], "levels"), low, high, *flags)
+    levels, convention = texts(data["levels"], "levels"), data.get("convention")
+    require(convention in [None, *READERS.get(data["kind"], (None, ()))[1]], "convention")
+    return Column(data["name"], data["kind"], levels, low, high, *flags, convention)
 
 
 def read_classes(model: Any) -> Array:

@@ -21,7 +21,7 @@ from kddnb.additive.fitted import Model
 from kddnb.additive.reasons import model_reasons, reason_names
 from kddnb.data.columns import Column, distinct_texts
 from kddnb.io.header import Options, note
-from kddnb.io.reading import FilePath, TableFile, kind_of
+from kddnb.io.reading import FilePath, TableFile, habits_of, kind_of
 
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
@@ -81,7 +81,7 @@ def model_kinds(model: Model) -> dict[str, str]:
 def open_like(model: Model, path: FilePath, options: Options) -> tuple[TableFile, Options]:
     """Open a file as the model's training file was read. Also returns the options that do so."""
     options = replace(options, expected=[*(c.name for c in model.columns), *options.expected])
-    habits = recall(model, "habits", dict)
+    habits = recall(model, "habits", dict) or habits_of(model.columns)
     order = recall(model, "order", list)
     if order is None or options.names is not None:
         return TableFile(path, options, habits), options

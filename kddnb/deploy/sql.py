@@ -10,7 +10,7 @@ t."name": without the t., SQLite takes an absent column's name for a string.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -248,8 +248,15 @@ def model_sql(
         )
     parts = table.split(".") if isinstance(table, str) else list(table)
     kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
-    sql = find_dialect(dialect)
+    sql = replace(find_dialect(dialect), source=tuple(parts))
     by_class = list(model.scoring_models)
     if reasons:
         by_class[model.positive if len(by_class) > 1 else 0] = model.explained
-    return to_sql(by_class, model.positive, model.columns, parts, kept, sql, reasons, direction)
+    query = to_sql(by_class, model.positive, model.columns, parts, kept, sql, reasons, direction)
+    if (length := len(query.encode())) > sql.max_length:
+        largest = max(model.columns, key=lambda column: len(column.levels))
+        raise ValueError(
+            f"The query has {length:,} bytes, and {dialect} takes {sql.max_length:,}. Score in "
+            f"Python, or fit without the columns of most levels, such as {largest.name!r}."
+        )
+    return query

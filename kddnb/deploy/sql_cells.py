@@ -18,7 +18,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from kddnb.data.columns import MISSING_WORDS, Column, level_value
+from kddnb.data.columns import Column, level_value
+from kddnb.data.spelling import MISSING_WORDS
 from kddnb.deploy.sql_dialects import PORTABLE, Dialect
 
 sql_name, sql_text = PORTABLE.name, PORTABLE.text
@@ -44,7 +45,8 @@ def _cell(column: Column, sql: Dialect) -> str:
 
 def _as_text(column: Column, sql: Dialect) -> str:
     dated = column.kind == "date" or all(map(_DATED.fullmatch, column.levels or [""]))
-    return (sql.to_iso if dated and sql.to_iso else sql.to_text).format(_cell(column, sql))
+    cell = _cell(column, sql)
+    return sql.iso(cell, column.name) if dated else sql.to_text.format(cell)
 
 
 def trimmed_text(column: Column, sql: Dialect) -> str:
@@ -64,7 +66,9 @@ def _one_of(text: str, options: Iterable[str]) -> str:
 
 def _unreadable(column: Column, text: str, sql: Dialect) -> str:
     """What becomes of a cell that is no number or date: NULL, or an error."""
-    if column.has_words:  # training had such cells, and read them as missing
+    if (
+        column.has_words and column.convention is None
+    ):  # training had such cells, and read them as missing
         return "NULL"
     has_digit = sql.matches.format(text, "[0-9]") if sql.matches else f"{_shape(text)} LIKE '%0%'"
     marker = _one_of(f"LOWER({text})", sorted(word for word in MISSING_WORDS if "0" in word))
@@ -91,11 +95,14 @@ def _spells_a_number(text: str, sql: Dialect) -> str:
 
 def _number(column: Column, words: dict[str, float], otherwise: str, sql: Dialect) -> str:
     text = trimmed_text(column, sql)
+    plain = _spells_a_number(text, sql)
+    if column.convention == "," and sql.typed != "NULL":  # in such text, 1.234 is over a thousand
+        plain += f" AND {text} NOT LIKE '%.___'"
     words = {"true": 1.0, "false": 0.0} | words
     spelt = " ".join(f"WHEN '{word}' THEN {sql.exact(value)}" for word, value in words.items())
     return (
         f"COALESCE({sql.typed.format(_cell(column, sql))}, "
-        f"CASE WHEN {_spells_a_number(text, sql)} THEN {sql.to_double.format(text)} "
+        f"CASE WHEN {plain} THEN {sql.to_double.format(text)} "
         f"ELSE CASE LOWER(COALESCE({text}, '')) {spelt} ELSE {otherwise} END END)"
     )
 
@@ -146,9 +153,7 @@ def _number_keys(column: Column, numbers: list[float], sql: Dialect) -> dict[int
 def _lowered(text: str) -> set[str]:
     """What LOWER may make of the usual spellings of `text`. Some engines lower only A to Z."""
     spellings = [text, text.upper(), text.lower(), text.title(), text.capitalize()]
-    same = [
-        spelling for spelling in spellings if spelling.lower() == text.lower()
-    ]  # "ß" in capitals is not
+    same = [form for form in spellings if form.lower() == text.lower()]  # "ß" in capitals is not
     return {text.lower(), *(spelling.encode().lower().decode() for spelling in same)}
 
 
@@ -181,11 +186,8 @@ def _level(column: Column, sql: Dialect) -> str:
     level = f"COALESCE({sql.trim.format(spaced)}, '')"
     if column.presence:
         return f"CASE WHEN {level} = '' THEN '' ELSE {sql.text(column.levels[0])} END"
-    if not (
-        exact := [
-            spelling for level in _by_case(column) for spelling in (level, *_spellings(level))
-        ]
-    ):
+    exact = [form for name in _by_case(column) for form in (name, *_spellings(name))]
+    if not exact:
         return f"LOWER({level})"
     listed = ", ".join(map(sql.text, dict.fromkeys(exact)))
     marked = sql.concatenate.format("' '", level)  # no other key starts with a space

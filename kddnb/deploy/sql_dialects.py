@@ -40,6 +40,11 @@ def _mysql_text(text: str) -> str:
     return _doubled(text, "'" if text.isascii() else "_utf8mb4'")
 
 
+def _spark_name(name: str) -> str:
+    """Spark fills in a ${variable} once, with nothing if it is unset, and names have no escapes."""
+    return _doubled(name, "`", "`").replace("${", "$${kddnb.unset}{")
+
+
 def _without_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError(f"SQL cannot spell {text!r}, as it holds a NUL character.")
@@ -71,7 +76,10 @@ class Dialect:
     constant: str = "{0}"  # makes a written number a double
     typed: str = f"CASE {_FINITE} END"
     to_text: str = 'CAST({0} AS TEXT) COLLATE "binary"'
-    to_iso: str | None = None  # for dates, where `to_text` would follow a setting
+    # For dates, where `to_text` would follow a setting such as the session's time zone. It may ask
+    # the catalogue about the column {1} of the `source`.
+    to_iso: str | None = None
+    source: tuple[str, ...] = ()  # the parts of the table's name
     to_double: str = "CAST({0} AS DOUBLE)"
     to_integer: str = "CAST({0} AS BIGINT)"
     trim: str = "TRIM({0}, trimmed.blanks)"
@@ -86,6 +94,7 @@ class Dialect:
     fence: str = _NO_LIMIT  # keeps a step from being pasted into the next
     sorts: Literal["always", "after joins", "never"] = "always"  # back into the table's order
     nests: bool = True  # whether a subquery may start with WITH
+    max_length: int = sys.maxsize  # of a query, in bytes
 
     def name(self, name: str) -> str:
         """The name of a table or column."""
@@ -96,6 +105,12 @@ class Dialect:
     def text(self, text: str) -> str:
         """A string."""
         return self.quote_text(_without_nul(text))
+
+    def iso(self, cell: str, name: str) -> str:
+        """The `cell` of the column `name` as text, with any moment in UTC."""
+        *schema, table = map(self.text, self.source or [""])
+        place = {"schema": schema[-1] if schema else "DATABASE()", "table": table}
+        return (self.to_iso or self.to_text).format(cell, self.text(name), **place)
 
     def exact(self, number: float) -> str:
         """A number that cells are compared with."""
@@ -116,6 +131,9 @@ _DUCKDB = replace(
     typed=f"CASE {_FINITE} "
     "WHEN typeof({0}) = 'INTERVAL' THEN epoch({0}::TEXT::INTERVAL) / 86400 "
     "WHEN typeof({0}) = 'TIME' THEN epoch({0}::TEXT::TIME) / 3600 END",
+    to_iso="CASE WHEN typeof({0}) = 'TIMESTAMP WITH TIME ZONE' "
+    "THEN make_timestamp(epoch_us({0}::TEXT::TIMESTAMPTZ))::TEXT "
+    'ELSE {0}::TEXT END COLLATE "binary"',
     matches="regexp_matches({0}, '{1}')",
 )
 
@@ -133,7 +151,9 @@ _POSTGRES = replace(
     "WHEN 'time'::regtype THEN date_part('epoch', {0}::text::time) / 3600 "
     "END END, 'NaN'), 'Infinity'), '-Infinity')",
     to_text='{0}::text COLLATE "C"',
-    to_iso="""(to_json({0}) #>> '{{}}') COLLATE "C\"""",
+    to_iso="(CASE WHEN pg_typeof({0}) = 'timestamptz'::regtype "
+    "THEN to_json((to_json({0}) #>> '{{}}')::timestamptz AT TIME ZONE 'UTC') "
+    """ELSE to_json({0}) END #>> '{{}}') COLLATE "C\"""",
     to_double="{0}::float8",
     trim="BTRIM({0}, trimmed.blanks)",
     matches="{0} ~ '{1}'",
@@ -149,6 +169,11 @@ _MYSQL = replace(
     typed="CASE WHEN CHARSET({0}) = 'binary' AND (HEX({0}) IN ('0', '1') "  # as BIT(1) has
     "OR CONVERT({0} USING latin1) REGEXP '^-?[0-9]+([.][0-9]+)?(e-?[0-9]+)?$') THEN {0} + 0e0 END",
     to_text="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin",
+    to_iso="CONVERT(IF(EXISTS(SELECT 1 FROM information_schema.COLUMNS "
+    "WHERE TABLE_SCHEMA = {schema} AND TABLE_NAME = {table} AND COLUMN_NAME = {1} "
+    "AND DATA_TYPE = 'timestamp'), "
+    "CONVERT(TIMESTAMP('1970-01-01') + INTERVAL FLOOR(UNIX_TIMESTAMP({0})) SECOND USING utf8mb4), "
+    "CONVERT({0} USING utf8mb4)) USING utf8mb4) COLLATE utf8mb4_bin",
     to_integer="CAST({0} AS SIGNED)",
     trim="REGEXP_REPLACE({0}, '^[[:space:]]+|[[:space:]]+$', '')",
     trim_start="REGEXP_REPLACE({0}, '^[{1}]+', '')",
@@ -160,7 +185,7 @@ _MYSQL = replace(
 )
 
 
-_PARSED_ONLY = replace(
+_WAREHOUSE = replace(
     _MODERN,
     quote_text=_backslashed,
     typed="NULL",
@@ -172,18 +197,19 @@ _PARSED_ONLY = replace(
 )
 
 _BIGQUERY = replace(
-    _PARSED_ONLY,
+    _WAREHOUSE,
     quote_name=partial(_backslashed, mark="`"),
     to_text="COLLATE(CAST({0} AS STRING), '')",
     to_double="CAST({0} AS FLOAT64)",
     to_integer="CAST({0} AS INT64)",
     matches="REGEXP_CONTAINS({0}, '{1}')",
     refusal="ERROR({0})",
+    max_length=1_024_000,
     values=None,
 )
 
 _SNOWFLAKE = replace(
-    _PARSED_ONLY,
+    _WAREHOUSE,
     ignores_case=False,
     constant="{0}::DOUBLE",
     typed="NULLIF(NULLIF(NULLIF(AS_DOUBLE(TO_VARIANT({0})), 'NaN'), 'inf'), '-inf')",
@@ -192,9 +218,12 @@ _SNOWFLAKE = replace(
 )
 
 _SPARK = replace(
-    _PARSED_ONLY,
-    quote_name=_MYSQL.quote_name,
+    _WAREHOUSE,
+    quote_name=_spark_name,
     to_text="CAST({0} AS STRING)",
+    to_iso="CASE WHEN typeof({0}) = 'timestamp' THEN CAST(TIMESTAMP_NTZ '1970-01-01 00:00:00' "
+    "+ make_dt_interval(0, 0, 0, unix_seconds(CAST({0} AS TIMESTAMP))) AS STRING) "
+    "ELSE CAST({0} AS STRING) END",
     trim="BTRIM({0}, trimmed.blanks)",
     trim_start="TRIM(LEADING '{1}' FROM {0})",
     matches="{0} RLIKE '{1}'",
@@ -202,7 +231,7 @@ _SPARK = replace(
 )
 
 _SQL_SERVER = replace(
-    _PARSED_ONLY,
+    _WAREHOUSE,
     quote_name=partial(_doubled, opening="[", closing="]"),
     quote_text=partial(_doubled, opening="N'"),
     to_text="CONVERT(NVARCHAR(4000), {0}, 126) COLLATE Latin1_General_100_BIN2",

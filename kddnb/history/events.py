@@ -19,11 +19,11 @@ import pandas as pd
 from pandas.api import types
 
 from .._runtime import Array, kernel
-from ..data.columns import Column, level_text, level_value
+from ..data.columns import Column, distinct_texts, learn_column, level_text, level_value
 from ..data.structure import multiple_name
 from ..data.tables import as_frame
 from ..data.target import encode_labels, entity_codes, positive_class
-from ..data.times import Clock, pending_labels, read_times
+from ..data.times import Clock, pending_labels, read_times, warn_of_hole
 from ..data.warnings import HistoryWarning, warn
 
 # %% ../../nbs/internals/history/events.ipynb #096fe0f4
@@ -140,6 +140,8 @@ def spending(past: Past, name: str, amounts: Array) -> Facts:
     for window, length in past.windows.items():
         start = past.before(length)
         total = slice_sums(values, start, end)
+        if (values < 0).any():  # what a refund leaves of a sum may be only its rounding
+            total[np.abs(total) < 1e-12 * slice_sums(np.abs(values), start, end)] = 0
         mean = _ratio(total, counted[end] - counted[start])
         yield f"{past.who}'s {window} total {name}", total
         yield f"{past.who}'s {window} mean {name}", mean
@@ -185,10 +187,18 @@ def check_roles(columns: Container[str], **roles: Sequence[str]) -> None:
             seen.add(name)
 
 
+def _as_column(cells: pd.Series) -> Column:
+    """Decimals and text may be amounts. Flags and durations are not."""
+    if cells.dtype.kind == "O" and len(cells):
+        return learn_column(str(cells.name), cells)[0]
+    return Column(str(cells.name), "number" if cells.dtype.kind in "iuf" else "empty")
+
+
 def find_amounts(log: pd.DataFrame, others: Iterable[str]) -> list[str]:
     """The numbers of `log`, apart from `others`, that are named like money."""
-    numbers = log.drop(columns=list(others), errors="ignore").select_dtypes("number", "timedelta")
-    names = [name for name in numbers if _MONEY.search(name) and not _ID.search(name)]
+    free = log.columns.drop(list(others), errors="ignore")
+    named = [name for name in free if _MONEY.search(name) and not _ID.search(name)]
+    names = [name for name in named if _as_column(log[name]).kind == "number"]
     if len(names) > MAX_AMOUNTS:
         names = names[:MAX_AMOUNTS]
         warn(HistoryWarning(f"Of many amounts, only {names} are summed. `amounts=` chooses."))
@@ -197,7 +207,12 @@ def find_amounts(log: pd.DataFrame, others: Iterable[str]) -> list[str]:
 
 def read_amounts(log: pd.DataFrame, names: Sequence[str]) -> dict[str, Array]:
     """The columns `names` as floats. An infinite amount is a missing one."""
-    return {name: Column(name, "number", low=np.nan, high=np.nan).read(log[name]) for name in names}
+    found = {}
+    for name in names:
+        convention = _as_column(log[name]).convention
+        column = Column(name, "number", low=np.nan, high=np.nan, convention=convention)
+        found[name] = column.read(log[name])
+    return found
 
 
 def read_windows(windows: Any, clock: Clock) -> dict[str, float]:
@@ -210,7 +225,8 @@ def read_windows(windows: Any, clock: Clock) -> dict[str, float]:
 # %% ../../nbs/internals/history/events.ipynb #5a715cc0
 def _read_labels(labels: pd.Series, pos_label: Any) -> Array:
     """1 for the positive class, 0 for another, and NaN where the label is not known."""
-    known = entity_codes(labels) >= 0
+    positions, texts = distinct_texts(labels)
+    known = np.array([*map(bool, texts), False])[positions]
     given = labels[known].to_numpy()
     classes = pd.unique(given)
     found = np.full(len(labels), np.nan)
@@ -301,6 +317,7 @@ def add_history(
     amounts = find_amounts(log, [time, *by, *targets]) if amounts is None else as_list(amounts)
     check_roles(log, time=[time], by=by, target=targets, amounts=amounts)
     ticks, clock = read_times(log[time])
+    warn_of_hole(ticks, clock)
     lengths, values = read_windows(windows, clock), read_amounts(log, amounts)
     labels = {name: _read_labels(log[name], pos_label) for name in targets}
     wait = clock.length(0 if delay is None else delay, "delay", may_be_zero=True)

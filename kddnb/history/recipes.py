@@ -19,7 +19,7 @@ import pandas as pd
 from .._runtime import Array
 from ..data.columns import level_text
 from ..data.tables import as_frame
-from ..data.target import positive_class
+from ..data.target import positive_class, shared_ids
 from ..data.times import Clock, read_times, when
 from ..data.warnings import HistoryWarning, LeakWarning, warn
 from .events import add_history, check_roles, read_windows
@@ -101,6 +101,9 @@ class Log:
         if target is not None and target not in events:
             events[target] = None
         if len(parts) > 1:
+            for name in call["by"]:  # each entity in the spelling that it has first
+                codes = np.concatenate(shared_ids([part[name] for part in parts]))
+                events[name] = events[name].groupby(codes).transform("first").mask(codes < 0)
             same = events.groupby([time, *call["by"], *call["amounts"]], dropna=False).ngroup()
             source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
             copies = events.groupby([same, same.groupby([same, source]).cumcount()])
@@ -162,7 +165,7 @@ def _snapshot_rows(log: Log, call: dict[str, Any], span: Span, to_score: bool) -
     if span.until is None:
         end = last_event(log.ticks, clock, clock.length(call["horizon"], "horizon"))
     call = call | {"active": call["active"] or "all"}  # as formats 1 and 2 mean it
-    now = clock.midnights(np.array([end]))[0] + clock.day
+    now = clock.next_midnight(end)
     if span.until is not None:
         until = clock.moment(span.until, "until")
         end, now = min(end, until), min(now, until)
@@ -182,6 +185,14 @@ _ARGUMENTS = {
     "add_history": ["target", "delay", "pos_label"],
     "snapshots": ["horizon", "every", "active"],
 }
+
+
+def _in_minutes(key: str, value: Any) -> Any:
+    """In formats 1 and 2, a length such as 30m is in minutes."""
+    if isinstance(value, list):
+        return [_in_minutes(key, item) for item in value]
+    is_length = key in ("windows", "delay", "horizon", "every", "active") and isinstance(value, str)
+    return re.sub(r"(?<=[\d ])m\b", "min", value) if is_length else value
 
 
 @dataclass(frozen=True)
@@ -214,6 +225,7 @@ class LogRecipe:
                 {key: metadata[name][key] for key in keys},
                 Coverage(**metadata["log_coverage"]),
             )
+            call = {key: _in_minutes(key, value) for key, value in call.items()}
             names = [call["time"], call["by"][0], *call["by"], *call["amounts"]]
             if (
                 all(isinstance(name, str) for name in names)

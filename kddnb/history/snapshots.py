@@ -7,6 +7,7 @@ __all__ = ['SNAPSHOT_WINDOWS', 'MAX_DATES', 'last_event', 'snapshots']
 
 # %% ../../nbs/internals/history/snapshots.ipynb #691c8ab3
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -16,7 +17,7 @@ import pandas as pd
 from .._runtime import Array
 from ..data.tables import as_frame
 from ..data.target import entity_codes
-from ..data.times import Clock, first_stray, read_times, when
+from ..data.times import Clock, first_stray, read_times, warn_of_hole, when
 from kddnb.history.events import (
     Past,
     Timeline,
@@ -34,11 +35,11 @@ SNAPSHOT_WINDOWS = ("30D", "90D", "365D")
 MAX_DATES = 1_000
 
 
-def _default_dates(first: float, end: float, horizon: float, step: float, clock: Clock) -> Array:
-    today = clock.midnights(np.array([end]))[0]
+def _default_dates(first: float, last_day: Array, horizon: float, step: float) -> Array:
+    today, tomorrow = last_day
     if (today - horizon - first) / step > MAX_DATES:
         raise ValueError(f"That makes over {MAX_DATES:,} cut-off dates. Pass a longer `every=`.")
-    return np.append(np.arange(today - horizon, first, -step)[::-1], today + clock.day)
+    return np.append(np.arange(today - horizon, first, -step)[::-1], tomorrow)
 
 
 def last_event(ticks: Array, clock: Clock, horizon: float) -> float:
@@ -101,16 +102,21 @@ def snapshots(
     amounts = find_amounts(frame, [time, by]) if amounts is None else as_list(amounts)
     check_roles(frame, time=[time], by=[by], amounts=amounts)
     ticks, clock = read_times(frame[time])
+    ahead = clock.length(horizon, "horizon")
+    warn_of_hole(ticks, clock)
+    last = last_event(ticks, clock, ahead) if end is None else clock.moment(end, "end")
+    # Whole days are counted on the wall clock, so that summer time moves no midnight.
+    wall = clock if ahead % clock.day == 0 else replace(clock, zone=None)
+    last_day = wall.on_wall(np.append(clock.midnights(np.array([last])), clock.next_midnight(last)))
+    ticks, last = wall.on_wall(ticks), wall.on_wall(np.array([last]))[0]
     events = Timeline.of(entity_codes(frame[by]), ticks)
     if not len(events.rows):
         raise ValueError(f"No row of the log has a {by!r}.")
-    ahead = clock.length(horizon, "horizon")
-    last = last_event(ticks, clock, ahead) if end is None else clock.moment(end, "end")
     if dates is None:
         step = ahead if every is None else clock.length(every, "every")
-        cuts = _default_dates(ticks.min(), last, ahead, step, clock)
+        cuts = _default_dates(ticks.min(), last_day, ahead, step)
     elif every is None:
-        cuts = np.unique([clock.moment(date, "dates") for date in as_list(dates)])
+        cuts = np.unique(wall.on_wall(np.array([clock.moment(d, "dates") for d in as_list(dates)])))
     else:
         raise ValueError("Give either `dates=` or `every=`.")
 
@@ -121,7 +127,7 @@ def snapshots(
     sums = (spending(past, *amount) for amount in read_amounts(frame, amounts).items())
     columns = {
         by: frame[by].array[events.rows[past.before(np.inf)]],
-        time: clock.times(asked.times),
+        time: clock.times(wall.from_wall(asked.times)),
     }
     columns |= dict(chain(activity(past), *sums))
     if label in columns:

@@ -1,10 +1,12 @@
 r"""Delimited text, parsed by pandas a block at a time.
 
 pandas forgives what can change a score: it pads a row that lost a cell, and joins the rows between
-two stray quotes. So each record's cells are counted first, and a quoted cell that spans lines which
-are rows themselves is refused. CleverCSV picks the separator and the quote. A database's dump is
-known by a \N cell in its first 4 MB. pandas parses numbers only with the decimal mark for which the
-first rows gave evidence, and whatever does not come back as exact numbers is left as text.
+two stray quotes. So each record's cells are counted first. A row may end early only if its figures
+and words stand in the right columns, and the file does not stop within it. A quoted cell that spans
+lines which are rows themselves is refused. CleverCSV picks the separator and the quote. A
+database's dump is known by a \N cell in its first 4 MB. pandas parses numbers only with the decimal
+mark for which the first rows gave evidence, and whatever does not come back as exact numbers is
+left as text.
 """
 
 import csv
@@ -12,6 +14,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any
@@ -20,10 +23,10 @@ import clevercsv
 import numpy as np
 import pandas as pd
 
-from kddnb.data.columns import MISSING_WORDS
-from kddnb.io.header import HEAD_ROWS, Options, find_layout, is_totals
+from kddnb.data.spelling import MISSING_WORDS, is_figure, read_number
+from kddnb.io.header import HEAD_ROWS, Options, find_layout, is_totals, note
 from kddnb.io.sources import Source, check_row, naming_damage, open_text, read_lines
-from kddnb.io.spelling import Cells, are_padded_ids, guess_kind, is_figure, tidy
+from kddnb.io.spelling import Cells, are_padded_ids, guess_kind, tidy
 
 _NO_MARK = "\x1f"  # stands in for a separator that the file does not have
 _ESCAPES = {"t": "\\\t", "n": "\\\n", "r": "\\\r"}
@@ -102,6 +105,12 @@ def _decimal_mark(rows: list[list[str]]) -> str | None:
     return max(".,", key=votes.count) if votes else None
 
 
+def _shape(cell: str) -> str:
+    if read_number(cell, ".") or read_number(cell, ","):
+        return "number"
+    return "date" if is_figure(cell) else "word"
+
+
 def _is_exact(column: pd.Series) -> bool:
     sizes = np.abs(column.to_numpy(float)) if column.dtype.kind in "if" else None
     return sizes is not None and not ((sizes >= 2**53) & (sizes < 1e40)).any()
@@ -129,6 +138,7 @@ class Delimited(Source):
         rows = [row for row in rows if any(row) and not is_totals(row)]
         self.decimal = options.decimal or _decimal_mark(rows)
         self.text = {n for n, cells in zip(self.layout.names, zip(*rows)) if are_padded_ids(cells)}
+        self._head = rows
 
     def frames(self, names: list[str], text: Collection[str]) -> Iterator[pd.DataFrame]:
         """The columns `names`, a block at a time, indexed by line. Those in `text` stay text."""
@@ -136,11 +146,22 @@ class Delimited(Source):
         for block in self._blocks():
             with naming_damage(self.path, pd.errors.ParserError):
                 frame = self._parse(block, set(names))
-            if strays := {n for n, c in frame.items() if n not in self.text and not _is_exact(c)}:
+            parsed = set(frame) - self.text
+            strays = {name for name in parsed if not _is_exact(frame[name])}
+            if strays := strays | self._padded(block, parsed - strays):
                 self.text |= strays
                 again = self._parse(block, strays)
                 frame = pd.DataFrame(dict(frame.items()) | dict(again.items()), copy=False)
             yield frame
+
+    def _padded(self, block: dict[int, str], names: set[str]) -> set[str]:
+        """Those of the columns `names` in which pandas would drop the leading zeros of ids."""
+        before = f"{self.sep}{self.dialect['quotechar']} "
+        padded = re.compile(rf"0(?<![^{re.escape(before)}]0)\d\d")
+        if not names or not (some := {n: row for n, row in block.items() if padded.search(row)}):
+            return set()
+        cells = self._parse(some, names, as_text=True)
+        return {name for name in names if are_padded_ids(cells[name].dropna().unique())}
 
     def _cells(self, row: tuple[int, str, int]) -> list[str]:
         try:
@@ -190,21 +211,45 @@ class Delimited(Source):
         n_columns = len(self.layout.names)
         limit = max(BLOCK_SIZE, BLOCK_SIZE // 1024 * n_columns)
         title = max(self.layout.header or ["\0"], key=len)
-        block, size = {}, 0
+        block, size, previous, first_short = {}, 0, n_columns, 0
         for row in self.body(self._records(), self._cells):
             line, record, width = row
             if width != n_columns or title in record:
-                check_row(self._cells(row), self.layout, f"{self.path}, line {line}")
+                cells, place = self._cells(row), f"{self.path}, line {line}"
+                is_whole = record.endswith(("\n", "\r")) or width == previous
+                check_row(cells, self.layout, place, is_whole and self._is_aligned(cells))
+            if width < n_columns:
+                empty = self.sep + 2 * self.dialect["quotechar"]
+                record = record.rstrip("\r\n") + empty * (n_columns - width) + "\n"
+                first_short = first_short or line
+            previous = width
             block[line] = record
             if (size := size + len(record)) >= limit:
                 yield block
                 block, size = {}, 0
+        if first_short:
+            note(
+                f"{self.path}: rows that end early get missing cells (such as line {first_short})."
+            )
         if block:
             yield block
 
-    def _parse(self, block: dict[int, str], names: set[str]) -> pd.DataFrame:
+    @cached_property
+    def _shapes(self) -> list[set[str]]:
+        """For each column, what its cells are in the first whole rows."""
+        given = ({c for c in cells if c.lower() not in MISSING_WORDS} for cells in zip(*self._head))
+        return [set(map(_shape, cells)) for cells in given]
+
+    def _is_aligned(self, cells: list[str]) -> bool:
+        """Whether the `cells` of a short row could be its first ones."""
+        pairs = zip(map(tidy, cells), self._shapes)
+        return len(cells) > 1 and all(
+            not met or _shape(cell) in met or cell.lower() in MISSING_WORDS for cell, met in pairs
+        )
+
+    def _parse(self, block: dict[int, str], names: set[str], as_text: bool = False) -> pd.DataFrame:
         used = {j: name for j, name in enumerate(self.layout.names) if name in names}
-        text = {j for j, name in used.items() if name in self.text}
+        text = {j for j, name in used.items() if as_text or name in self.text}
         frame = pd.read_csv(
             io.BytesIO("".join(block.values()).encode()),
             **self.dialect,

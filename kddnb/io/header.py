@@ -12,10 +12,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kddnb.data.columns import MISSING_WORDS
+from kddnb.data.spelling import MISSING_WORDS, is_figure
 from kddnb.data.tables import MAX_COLUMNS
 from kddnb.data.warnings import ReadingWarning, warn
-from kddnb.io.spelling import is_figure, tidy
+from kddnb.io.spelling import tidy
 
 HEAD_ROWS = 120
 TITLE_ROWS = 30  # a header is looked for among this many

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kddnb.data.columns import MISSING_WORDS, is_missing_word, level_text, level_value
+from kddnb.data.columns import level_text, level_value
+from kddnb.data.spelling import MISSING_WORDS, is_missing_word, read_number
 from kddnb.data.tables import as_frame
-from kddnb.io.spelling import read_number
+from kddnb.data.target import id_texts, shared_ids
 
 
 def _meaning(text: str) -> Decimal | str:
@@ -66,7 +67,8 @@ def read_ids(cells: pd.Series) -> pd.Series:
 
 
 def _id_texts(ids: pd.Series) -> pd.Series:
-    return read_ids(ids.astype(object).map(level_text, na_action="ignore"))
+    positions, texts = id_texts(ids)
+    return pd.Series(texts[positions], ids.index, object)
 
 
 def outcomes_by_id(outcomes: pd.DataFrame, id: str, target: str, place: str = "row") -> pd.Series:
@@ -85,7 +87,8 @@ def joined_labels(
     table: pd.DataFrame, outcomes: pd.Series, id: str, target: str
 ) -> tuple[pd.Series, bool]:
     """Each row's outcome, or else its own label; and whether any row has an outcome."""
-    labels = _id_texts(table[id]).map(outcomes).astype(object)
+    asked, known = shared_ids([table[id], outcomes.index.to_series()])
+    labels = pd.Series(asked, table.index).map(outcomes.set_axis(known)).astype(object)
     return labels.fillna(table[target]) if target in table else labels, bool(labels.notna().any())
 
 

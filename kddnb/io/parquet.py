@@ -22,6 +22,8 @@ from kddnb.io.spelling import tidy
 def _narrow(column: Any, as_stored: bool) -> pd.Series:
     arrow = require("pyarrow", "parquet")
     kind, types = column.type, arrow.types
+    if getattr(kind, "extension_name", "") == "pandas.period":
+        return column.to_pandas()
     if types.is_nested(kind) or types.is_binary(kind) or isinstance(kind, arrow.BaseExtensionType):
         return pd.Series([None if v is None else level_text(v) for v in column.to_pylist()])
     if as_stored and not types.is_floating(kind):
@@ -29,7 +31,10 @@ def _narrow(column: Any, as_stored: bool) -> pd.Series:
         return plain.to_pandas(types_mapper=pd.ArrowDtype)
     if types.is_timestamp(kind) or types.is_date(kind):
         rounds = getattr(kind, "unit", None) == "ns"  # any other loss is an overflow
-        return column.cast(arrow.timestamp("us"), safe=not rounds).to_pandas()
+        zone = getattr(kind, "tz", None)
+        return column.cast(arrow.timestamp("us", zone), safe=not rounds).to_pandas()
+    if types.is_time(kind):
+        return column.cast(arrow.time64("us"), safe=False).to_pandas()
     values = column.to_pandas()
     if types.is_integer(kind) and values.dtype.kind == "f" and values.abs().max() >= 2**53:
         return column.cast(arrow.string()).to_pandas()
@@ -77,6 +82,20 @@ def parquet_files(path: Path) -> list[Path]:
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda m: m[0].zfill(20), str(file)))
 
 
+_UNNAMED_INDEXES = ("__index_", "__null_dask_index__")
+
+
+def _ranges(schema: Any) -> dict[str, range]:
+    """The index of consecutive numbers that pandas notes in place of a column, if it has a name."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    return {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in indexes
+        if isinstance(index, dict)
+        and not str(index["name"] or "__index_").startswith(_UNNAMED_INDEXES)
+    }
+
+
 def _folder_cells(file: Path, root: Path) -> dict[str, str | None]:
     parts = file.relative_to(root).parts[:-1]
     pairs = [[unquote(half) for half in part.split("=", 1)] for part in parts if "=" in part]
@@ -91,6 +110,7 @@ class Parquet(Source):
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__(path, options)
         self._pq = require("pyarrow.parquet", "parquet")
+        pd.io.parquet.get_engine("pyarrow")  # which teaches Arrow the types of pandas
         self.files = [options.part] if options.part else parquet_files(path)
         names = list(self._columns(self.files[0]))
         self.layout = Layout(names, start=1, header=names)
@@ -98,8 +118,11 @@ class Parquet(Source):
     def _columns(self, file: Path) -> dict[str, str]:
         """The stored name of each column, by the name that it goes under."""
         with naming_damage(file, Exception):
-            stored = [n for n in self._pq.read_schema(file).names if not n.startswith("__index_")]
-        stored += [name for name in _folder_cells(file, self.path) if name not in stored]
+            schema = self._pq.read_schema(file)
+        stored = [name for name in schema.names if not name.startswith(_UNNAMED_INDEXES)]
+        stored += [
+            n for n in [*_ranges(schema), *_folder_cells(file, self.path)] if n not in stored
+        ]
         names = match_names([tidy(name) for name in stored], self.options.expected, file)
         return dict(zip(names, stored))
 
@@ -113,13 +136,15 @@ class Parquet(Source):
                 raise ValueError(f"{file} has no column {absent[0]!r}.")
             if extra := stored.keys() - set(self.layout.names):
                 note(f"Skipped the column {min(extra)!r}, which the first file lacks.")
-            loose = {name: stored[name] for name in names if stored[name] not in fixed}
             with naming_damage(file, Exception), self._pq.ParquetFile(file, **checks) as part:
+                ranges, start = _ranges(part.schema_arrow), first
+                loose = {n: stored[n] for n in names if stored[n] not in fixed | ranges}
                 end = first + part.metadata.num_rows
                 for batch in part.iter_batches(size, columns=list(loose.values())):
                     batch.validate(full=True)  # or text that is not UTF-8 fails later, unnamed
                     columns = {n: _narrow(batch[s], n in text) for n, s in loose.items()}
-                    columns = {n: columns[n] if n in loose else fixed[stored[n]] for n in names}
+                    rest = fixed | {n: r[first - start :][: len(batch)] for n, r in ranges.items()}
+                    columns = {n: columns[n] if n in loose else rest[stored[n]] for n in names}
                     frame = pd.DataFrame(columns, index=range(len(batch)), copy=False)
                     yield frame.set_axis(range(first, first := first + len(batch)))
                 if first != end:

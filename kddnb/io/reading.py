@@ -18,7 +18,7 @@ from typing import Any
 
 import pandas as pd
 
-from kddnb.data.columns import Column, level_value, to_dates
+from kddnb.data.columns import CONVENTIONS, Column, level_value, to_dates
 from kddnb.data.warnings import ReadingWarning
 from kddnb.io.arff import Arff
 from kddnb.io.delimited import Delimited
@@ -26,13 +26,14 @@ from kddnb.io.header import Options, note
 from kddnb.io.parquet import Parquet, is_parquet
 from kddnb.io.sources import find_encoding, naming_damage, read_lines
 from kddnb.io.spelling import Converter, tidy
+from kddnb.io.statistics import Statistics, statistics_reader
 from kddnb.io.workbooks import Workbook
 
 FilePath = str | os.PathLike[str]
 _MARKUP = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$)|<(\?xml|!doctype|html|table))', re.I)
 
 
-def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet:
+def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet | Statistics:
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
     if not (path.is_file() or path.is_dir()):
@@ -40,11 +41,12 @@ def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet
     if path.is_dir() or is_parquet(path):
         return Parquet(path, options)
     with path.open("rb") as file, naming_damage(path):
-        magic = file.read(4)
-        if magic == b"PK\x03\x04" and "xl/workbook.xml" in zipfile.ZipFile(file).namelist():
-            return Workbook(path, options)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise ValueError(f"{path} is an old or password-protected workbook. Save it as plain xlsx.")
+        magic = file.read(32)
+        members = zipfile.ZipFile(file).namelist() if magic.startswith(b"PK\x03\x04") else []
+    if magic.startswith(b"\xd0\xcf\x11\xe0") or {"xl/workbook.xml", "xl/workbook.bin"} & {*members}:
+        return Workbook(path, options)
+    if reader := statistics_reader(magic):
+        return Statistics(path, reader, options)
     encoding = find_encoding(path, options.encoding)
     opening = next((line for line in read_lines(path, encoding) if line.strip()[:1] not in "%"), "")
     if _MARKUP.match(opening) and options.sep is None:
@@ -62,6 +64,20 @@ def kind_of(column: Column) -> str:
     if column.levels and not pd.isna(to_dates(column.levels[:1000])).any():
         return "date code"
     return "text"
+
+
+def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """All the rows. Long whole numbers in one frame are not rounded to the floats of another."""
+    whole = pd.concat(frames)
+    for name in whole.columns[whole.dtypes == "float64"]:
+        if any(f[name].dtype.kind in "iu" and f[name].abs().max() >= 2**53 for f in frames):
+            whole[name] = pd.concat([frame[name].astype(object) for frame in frames])
+    return whole
+
+
+def habits_of(columns: Sequence[Column]) -> dict[str, Any]:
+    """The conventions for "number" and "date" that a model's `columns` were spelt in."""
+    return {column.kind: column.convention for column in columns if column.convention is not None}
 
 
 MAX_CELLS = 2**32
@@ -86,8 +102,12 @@ class TableFile:
         self.path = options.part or source.path
         self.place = f"{self.path}, {source.unit}"
         usual = dict(habits or {})
-        if usual.get("sep") != source.sep or not usual.get("number"):
-            usual["number"] = "." if source.sep in (",", None) else None
+        default = "." if source.sep in (",", None) else None
+        if not usual.get("number"):
+            usual["number"] = default
+        elif usual.get("sep", source.sep) != source.sep or source.sep == ",":
+            kept = usual.get("sep") == source.sep or usual["number"] == default
+            usual["number"] = usual["number"] if kept else None  # another program wrote this file
         told = {"number": options.decimal, "date": options.day_first}
         seen = {"number": source.decimal} if source.decimal else {}
         self._convert = Converter(self.place, told, usual, seen)
@@ -117,7 +137,7 @@ class TableFile:
             frames.clear()
             with warnings.catch_warnings(action="ignore", category=ReadingWarning):  # told already
                 frames = list(self.source.frames(names, text))
-        frames = [pd.concat(frames)] if len(frames) > 1 else frames  # frees the blocks
+        frames = [_stacked(frames)] if len(frames) > 1 else frames  # frees the blocks
         return self._typed(frames[0], kinds)
 
     def chunks(self, kinds: Mapping[str, str], copy: Sequence[str] = ()) -> Iterator[_Chunk]:
@@ -141,7 +161,12 @@ class TableFile:
         text = {name: "text" for name in declared if declared[name] in ("category", "string")}
         frame = self._convert(frame, text | dict(kinds))
         categories = {name: "category" for name in frame if declared.get(name) == "category"}
-        return frame.astype(categories) if categories else frame
+        frame = frame.astype(categories) if categories else frame
+        met = self._convert.habits | self.habits
+        ways = {kind: met.get(kind) for kind in self._convert.respelt}
+        if ways := ways | ({"number": ","} if met.get("number") == "," else {}):
+            frame.attrs[CONVENTIONS] = ways
+        return frame
 
 
 def check_columns(file: TableFile, wanted: Collection[str]) -> None:
@@ -176,9 +201,9 @@ def read_table(
     columns: Sequence[Column] = (),
     quote: str | None = None,
 ) -> pd.DataFrame:
-    """Read delimited text (plain, gz or zip), ARFF, xlsx or Parquet. Most files need no option.
+    """Read delimited text (plain, gz or zip), ARFF, a workbook, Parquet, SAS, SPSS or Stata.
 
-    - `path`: the file, or a folder of Parquet files.
+    - `path`: the file, or a folder of Parquet files. Most need no other option.
     - `sep`: the character between cells. Commas, semicolons, tabs and pipes are found unaided.
     - `decimal`: the decimal mark, "." or ",". The other may separate thousands.
     - `encoding`: needed for any but UTF-8, Windows-1252, and UTF-16 with a byte-order mark.
@@ -198,7 +223,9 @@ def read_table(
     expected = [*kinds, *([] if target is None else [target])]
     header = False if no_header else header
     options = Options(sep, decimal, encoding, header, names, skip_rows, sheet, day_first, expected)
-    check_columns(file := TableFile(path, replace(options, quote=quote)), expected)
+    check_columns(
+        file := TableFile(path, replace(options, quote=quote), habits_of(columns)), expected
+    )
     return file.read(kinds).reset_index(drop=True)
 
 
@@ -214,7 +241,8 @@ def read_chunks(
     """
     kinds = dict.fromkeys(text, "text") | {column.name: kind_of(column) for column in columns}
     start = 0
-    for frame, _ in TableFile(path, Options(**options, expected=list(kinds))).chunks(kinds):
+    file = TableFile(path, Options(**options, expected=list(kinds)), habits_of(columns))
+    for frame, _ in file.chunks(kinds):
         yield frame.set_axis(range(start, start := start + len(frame)))
 
 

@@ -77,7 +77,7 @@ def check_unpacked_size(path: Path, size: int) -> None:
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
 
 
-_NOT_TEXT = "is not delimited text, ARFF, xlsx or Parquet. If it is text, name its `encoding=`."
+_NOT_TEXT = "is not delimited text, or any table that we know. If it is text, name its `encoding=`."
 
 
 def find_encoding(path: Path, encoding: str | None = None) -> str:
@@ -128,10 +128,12 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
             yield from lines
 
 
-def check_row(cells: Sequence[str], layout: Layout, place: str) -> None:
+def check_row(
+    cells: Sequence[str], layout: Layout, place: str, may_end_early: bool = False
+) -> None:
     """Refuse a row that does not fit the table's columns, or that repeats its header."""
     width = len(layout.names)
-    if len(cells) < width or any(cell.strip() for cell in cells[width:]):
+    if (len(cells) < width and not may_end_early) or any(cell.strip() for cell in cells[width:]):
         fault = f"{len(cells)} cells, where the table has {width} columns"
         raise ValueError(f"{place}: {fault}. Mend it, or pass `sep=`, `quote=` or `skip_rows=`.")
     bare = [tidy(cell).strip('\ufeff"') for cell in cells[:width]]  # a second file has its own BOM

@@ -1,102 +1,34 @@
-"""Numbers and dates as people write them, such as 1.234,5 and 25/12/2009.
+"""Convert a file's text to numbers and dates, by the rules of `kddnb.data.spelling`.
 
-A wrong guess raises no error, so each distinct cell is read by both conventions. Equal readings are
-neutral, a single one is evidence, and two that differ are ambiguous. An ambiguous cell takes the
-first answer among: the user's option; what was decided for earlier rows of its column; evidence in
-its column; evidence in other columns; and the habit of the model's training file, or of comma-
-separated files. With none, or if a cell contradicts the answer, reading stops and asks.
+An ambiguous cell takes the first answer among: the user's option; what was decided for earlier rows
+of its column; evidence in its column; evidence in other columns; and the habit of the model's
+training file, or of comma- separated files. With none, or if a cell contradicts the answer, reading
+stops and asks.
 
-Two-digit years run from 1969 to 2068. Whole numbers past 2**53 stay text unless all fit an int64.
+Whole numbers past 2**53 stay text unless all fit an int64.
 Times are cut to the microsecond, so that a column can hold the year 9999.
 """
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from kddnb._runtime import Array
-from kddnb.data.columns import is_missing_word, level_text, level_value
-
-_DIGITS = {
-    decimal: re.compile(
-        rf"(\d*|[1-9]\d{{0,2}}(?:[{other} '’]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
-        rf"(?:[{decimal}](\d*))?([eE][+-]?\d{{1,3}})?",
-        re.A,
-    )
-    for decimal, other in (".,", ",.")
-}
-_DRESSED = re.compile(r"([-+(]?) ?[$€£¥₹]? ?(-?)([\d.,](?:.*[\d.])?) ?([$€£¥₹%]?) ?([-)]?)", re.A)
-_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
-
-
-def read_number(text: str, decimal: str) -> str | None:
-    """`text` spelt as Python spells numbers, if it is one when `decimal` is the decimal mark."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    dressed = _DRESSED.fullmatch(text)
-    if not dressed:
-        return text if text.lower().lstrip("+-") in ("inf", "infinity") else None
-    before, inner, body, unit, after = dressed.groups()
-    sign, digits = _SIGNS.get(before + inner + after), _DIGITS[decimal].fullmatch(body)
-    if sign is None or not digits or not (digits[1] or digits[2]) or decimal in digits[1]:
-        return None
-    whole = digits[1] if digits[1].isdigit() else re.sub(r"\D", "", digits[1])
-    power = f"e{int((digits[3] or 'e0')[1:]) - 2}" if unit == "%" else digits[3] or ""
-    return sign + whole + (f".{digits[2]}" if digits[2] else "") + power
-
-
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d[\d:.]* ?(Z|UTC|[+-][\d:]+)?)?", re.A)
-_DATE = re.compile(
-    r"(\d{4}|\d\d?|[a-z]{3,9})([-/. ]) ?(\d\d?|[a-z]{3,9})[.,]?\2 ?(\d{4}|\d\d?)"
-    r"(?:(?:,? |T)(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?)?",
-    re.A | re.I,
+from kddnb.data.columns import level_text, level_value
+from kddnb.data.spelling import (
+    MISSING_WORDS,
+    evidence,
+    figure_kind,
+    is_figure,
+    is_missing_word,
+    readings,
 )
-_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
 
-
-def read_date(text: str, day_first: bool) -> str | None:
-    """`text` in ISO 8601, if it is a date when the day comes first (or does not)."""
-    if _ISO.fullmatch(text):
-        return text
-    if not (match := _DATE.fullmatch(text)):
-        return None
-    day, mark, month, year = match.groups()[:4]
-    named = day.isalpha() or month.isalpha()
-    is_short = mark != "/" and len(year) == 2 and len(day + month) < 4
-    if not named and (mark == " " or is_short):
-        return None  # more like a version or a part number
-    if len(day) == 4 and day.isdigit():
-        day, year = year, day
-    elif day.isalpha() or not (named or day_first or mark == "."):
-        day, month = month, day
-    if len(year) == 1 or len(day) > 2:
-        return None
-    hour, minute, second = (int(match[i] or 0) for i in (5, 6, 7))
-    if match[8]:
-        hour = hour % 12 + (12 if match[8].lower() == "pm" else 0)
-    full_year = int(year) if len(year) == 4 else 1969 + (int(year) - 69) % 100
-    try:
-        month_number = _MONTHS.get(month.lower()) or int(month)
-        when = datetime(full_year, month_number, int(day), hour, minute, second)
-    except ValueError:
-        return None
-    return when.isoformat(" ").removesuffix(" 00:00:00")
-
-
-def is_figure(text: str) -> bool:
-    """Whether `text` is a number or a date by any convention."""
-    number = read_number(text, ".") or read_number(text, ",")
-    return bool(number or read_date(text, True) or read_date(text, False))
-
-
-_READERS: dict[str, Any] = {"number": (read_number, ".,"), "date": (read_date, (True, False))}
 _ASK = {"number": '`decimal="."` or `decimal=","`', "date": "`day_first=True` or `day_first=False`"}
 
 
@@ -116,19 +48,16 @@ class Cells:
         self.texts = [tidy(v) if isinstance(v, str) else level_text(v) for v in self.values]
         self.readings: dict[Any, Array] = {}
 
-    def read_as(self, kind: str) -> Array:
-        """Read each text by both conventions. Returns whether either can."""
-        reader, conventions = _READERS[kind]
-        for way in conventions:
-            ways = (way if isinstance(value, str) else conventions[0] for value in self.values)
-            self.readings[way] = np.array(list(map(reader, self.texts, ways)), dtype=object)
-        return pd.notna(self.readings[conventions[0]]) | pd.notna(self.readings[conventions[1]])
+    def read_as(self, kind: str) -> None:
+        """Read each text by both conventions. A cell that was no text has only one meaning."""
+        self.readings = readings(self.texts, kind)
+        first, second = self.readings.values()
+        typed = np.array([not isinstance(value, str) for value in self.values], bool)
+        second[typed] = first[typed]
 
     def evidence(self) -> list[Any]:
-        """The conventions that can read a text which the other cannot, best supported first."""
-        by_both = np.all([pd.notna(read) for read in self.readings.values()], axis=0)
-        votes = {way: pd.notna(read[~by_both]).sum() for way, read in self.readings.items()}
-        return sorted((way for way in votes if votes[way]), key=lambda way: -votes[way])
+        """The conventions that only some texts follow, best supported first."""
+        return evidence(self.readings)
 
     def first(self, chosen: Array) -> str:
         """The line and text of the first row that holds one of the `chosen` texts."""
@@ -141,9 +70,12 @@ class Cells:
 
 
 def are_padded_ids(texts: Sequence[str]) -> bool:
-    """Whether `texts` are digits, some with a leading zero, and no two alike."""
-    padded = all(map(str.isdigit, texts)) and any(t[0] == "0" and len(t) > 1 for t in texts)
-    return padded and len(set(texts)) == len(texts) > 2
+    """Whether `texts` are digits whose leading zeros matter, as those of months or hours do not."""
+    given = {text for text in texts if text.lower() not in MISSING_WORDS}
+    padded = [text for text in given if text[0] == "0" and len(text) > 1]
+    if not (padded and all(map(str.isdigit, given))):
+        return False
+    return max(map(len, padded)) > 2 or len({text.lstrip("0") for text in given}) < len(given)
 
 
 def guess_kind(cells: Cells, strictly: bool = False) -> str:
@@ -151,19 +83,11 @@ def guess_kind(cells: Cells, strictly: bool = False) -> str:
     sample = [text for text in cells.texts[:200] if text]
     if sum(map(is_figure, sample)) < max(1, (~is_missing_word(sample)).sum() / 4):
         return "text"
-    if len(cells.texts) == len(cells.positions) and are_padded_ids(cells.texts):
+    rows = np.bincount(cells.positions + 1, minlength=len(cells.texts) + 1)[1:]
+    if are_padded_ids(cells.texts) or not (kind := figure_kind(cells.texts, rows, strictly)):
         return "text"
-    given = ~is_missing_word(cells.texts)
-    rows = np.bincount(cells.positions + 1, minlength=len(given) + 1)[1:]
-    for kind, (reader, conventions) in _READERS.items():
-        if any(reader(text, way) for text in sample for way in conventions):
-            read = cells.read_as(kind)
-            few_words = (given & ~read).sum() <= 3 or rows[read].sum() >= 0.9 * rows[given].sum()
-            mostly = read.sum() > 20 and few_words
-            if not (given & ~read).any() or (mostly and not strictly):
-                return kind
-            cells.readings.clear()
-    return "text"
+    cells.read_as(kind)
+    return kind
 
 
 def _text(texts: Any) -> pd.Series:
@@ -201,6 +125,7 @@ class Converter:
     told: dict[str, Any] = field(default_factory=dict)
     habits: dict[str, Any] = field(default_factory=dict)
     seen: dict[str, Any] = field(default_factory=dict)
+    respelt: set[str] = field(default_factory=set)  # the kinds that were not written as Python does
     _chosen: dict[str, Any] = field(default_factory=dict)
 
     def __call__(self, frame: pd.DataFrame, kinds: Mapping[str, str]) -> pd.DataFrame:
@@ -209,6 +134,8 @@ class Converter:
         for name, dtype in frame.dtypes.items():
             known = kinds.get(name)
             is_parsed = isinstance(dtype, np.dtype) and dtype.kind != "O"
+            is_parsed |= isinstance(dtype, pd.PeriodDtype | pd.DatetimeTZDtype)
+            is_parsed |= dtype == np.dtype(object) and infer_dtype(frame[name]) == "time"
             stays = is_parsed or (dtype.name == "category" and known is None)
             if stays and known in (None, "number", "date"):
                 continue
@@ -217,8 +144,8 @@ class Converter:
                 kind = guess_kind(cells, strictly=known == "code")
             elif (kind := known.removesuffix(" code")) != "text":
                 cells.read_as(kind)
-            if kind != "text" and len(evidence := cells.evidence()) == 1:
-                self.seen.setdefault(kind, evidence[0])
+            if kind != "text" and len(ways := cells.evidence()) == 1:
+                self.seen.setdefault(kind, ways[0])
             columns.append((cells, kind))
         done = {c.name: self._convert(c, kind, kinds.get(c.name)) for c, kind in columns}
         return pd.DataFrame(dict(frame.items()) | done, copy=False) if done else frame
@@ -227,11 +154,17 @@ class Converter:
         if kind == "text":
             return _plain(cells) if known is None else cells.spread(_text(cells.texts))
         spelt = self._reading(cells, kind)
+        if any(figure and figure != text for figure, text in zip(spelt, cells.texts)):
+            self.respelt.add(kind)
         if not str(known).endswith("code"):
             complete = (cells.positions >= 0).all()
             values = _dates(spelt) if kind == "date" else _numbers(spelt, complete)
             if is_missing_word([cells.texts[i] for i in np.flatnonzero(values.isna())]).all():
                 return cells.spread(values)
+            # These stay text, in which 1.234 could later be taken for a thousand.
+            spelt = np.array(
+                [text and re.sub(r"^-?\d+\.\d{3}$", r"\g<0>0", text) for text in spelt], object
+            )
         return cells.spread(_text(figure or text for figure, text in zip(spelt, cells.texts)))
 
     def _reading(self, cells: Cells, kind: str) -> Array:

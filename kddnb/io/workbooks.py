@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from kddnb.data.columns import level_text
+from kddnb.data.spelling import is_figure
 from kddnb.io.header import HEAD_ROWS, Options, find_layout, note
 from kddnb.io.sources import (
     NumberedRows,
@@ -23,7 +24,6 @@ from kddnb.io.sources import (
     naming_damage,
     require,
 )
-from kddnb.io.spelling import is_figure
 
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>|<v>(0)</v>)?</c>'
@@ -98,8 +98,11 @@ class Workbook(RowByRow):
     def __init__(self, path: Path, options: Options) -> None:
         super().__init__(path, options)
         calamine = require("python_calamine", "excel")
-        with naming_damage(path), zipfile.ZipFile(path) as archive:
-            check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
+        with path.open("rb") as file:
+            is_packed = file.read(2) == b"PK"
+        if is_packed:
+            with naming_damage(path), zipfile.ZipFile(path) as archive:
+                check_unpacked_size(path, sum(member.file_size for member in archive.infolist()))
         with naming_damage(path, calamine.CalamineError), path.open("rb") as file:
             book = calamine.load_workbook(file)
             names = book.sheet_names
@@ -112,8 +115,9 @@ class Workbook(RowByRow):
             if str(chosen) not in known:
                 raise ValueError(f"{path} has no sheet {chosen!r}, only {names}.")
             sheet = book.get_sheet_by_name(known[str(chosen)])
-        with naming_damage(path):
-            _check_formulas(path, names.index(sheet.name) + 1)
+        if is_packed:
+            with naming_damage(path):
+                _check_formulas(path, names.index(sheet.name) + 1)
         self._rows, self._merged = dict(_sheet_rows(sheet)), sheet.merged_cell_ranges or []
         rows = (row for row in self._rows.items() if row[0] > (options.skip_rows or 0))
         head = list(islice(rows, HEAD_ROWS))

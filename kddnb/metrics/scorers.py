@@ -8,8 +8,8 @@ __all__ = ['class_scores', 'check_scorer', 'named_class', 'positive_scores', 'au
 # %% ../../nbs/internals/metrics/scorers.ipynb #a24109e7
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from functools import partial, wraps
+from typing import Any, ParamSpec, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -113,6 +113,21 @@ class _Scorer:
         return True
 
 # %% ../../nbs/internals/metrics/scorers.ipynb #bef9bea8
+_P = ParamSpec("_P")
+
+
+def _also_uncalled(make: Callable[_P, Any]) -> Callable[_P, Any]:
+    """Lets `scoring=make` mean `scoring=make()`."""
+
+    @wraps(make)
+    def either(*args: _P.args, **kwargs: _P.kwargs) -> Any:
+        is_scoring = args and hasattr(args[0], "fit")
+        return (cast(Any, make)() if is_scoring else make)(*args, **kwargs)
+
+    return either
+
+
+@_also_uncalled
 def auc_scorer(pos_label: Any = None) -> Callable[..., float]:
     """AUC, as the `scoring` of `GridSearchCV` or `cross_validate`.
 
@@ -123,6 +138,7 @@ def auc_scorer(pos_label: Any = None) -> Callable[..., float]:
     return _Scorer(auc, pos_label)
 
 
+@_also_uncalled
 def lift_scorer(top: float = 0.2, pos_label: Any = None) -> Callable[..., float]:
     """Lift, as the `scoring` of `GridSearchCV` or `cross_validate`.
 

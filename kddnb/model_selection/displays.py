@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from .._runtime import Array
-from .._style import STYLE, plain
+from .._style import plain, styled
 from ..metrics.auc import Blocks, auc_of_blocks, score_blocks
 from ..metrics.lift import check_top, gains_of_blocks, lift_of_blocks
 from ..metrics.scorers import positive_scores
@@ -43,7 +43,7 @@ class _Display:
     def plot(self, ax: Axes | None = None, name: str | None = None, **line: Any) -> Self:
         """Draw on `ax`, or on a new figure, as `name`. Other keywords style the line."""
         if ax is None:
-            with plt.rc_context(STYLE):
+            with styled():
                 return self.plot(plt.subplots()[1], name, **line)
         if not any(drawn.get_gid() == "chance" for drawn in ax.lines):
             ax.plot([0, 1], self._chance, color="grey", linestyle=":", gid="chance")

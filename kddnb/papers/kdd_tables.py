@@ -10,12 +10,11 @@ __all__ = ['PAPER', 'HIDDEN_TEST', 'CENTRAL', 'by_split', 'paper_tables', 'paire
 from collections.abc import Callable
 
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import t as student
 
-from .._style import STYLE
+from .._style import styled
 from ..features.imputation import plot_plan
 from .kdd_experiments import TASKS
 
@@ -181,7 +180,7 @@ def kdd_figures(found: dict[str, pd.DataFrame]) -> dict[str, Figure]:
     }
     sizes = {"central": (7, 4.6), "scores": (8, 5.6)}
     figures = {}
-    with rc_context(STYLE):
+    with styled():
         for name, plot in plots.items():
             if name in found:
                 figure = Figure(sizes.get(name))

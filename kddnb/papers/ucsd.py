@@ -13,12 +13,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from sklearn.utils import Bunch
 from tqdm import tqdm
 
-from .._style import STYLE
+from .._style import styled
 from ..data.folds import assign_folds
 from ..datasets.contests import load_ucsd09
 from ..features.encoding import FrequencyGroupEncoder
@@ -200,7 +199,7 @@ def reproduce(
     tasks["hard, linked"] = tasks["hard"]
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
-    with tqdm(total=len(tasks) + 2, unit="stage", disable=not verbose) as bar, rc_context(STYLE):
+    with tqdm(total=len(tasks) + 2, unit="stage", disable=not verbose) as bar, styled():
         studies = _run_studies(tasks, n_jobs, bar)
         bar.set_description("intervals and further experiments")
         tables = _tables(tasks, studies, n_jobs)

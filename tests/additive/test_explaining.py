@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from made_up_tables import LEVELS, NAMES, every_view, with_surprises
+from made_up_tables import LEVELS, NAMES, every_feature, with_surprises
 from scipy.special import expit, logit
 from sklearn.exceptions import NotFittedError
 
@@ -31,13 +31,13 @@ def close_figures():
 
 @pytest.fixture(scope="module")
 def ranker():
-    X, y = every_view(6_000)
+    X, y = every_feature(6_000)
     return Ranker(drop="id").fit(X.assign(id=range(len(X))), y)
 
 
 @pytest.fixture(scope="module")
 def new():
-    return with_surprises(every_view(300, seed=1)[0]).set_axis(np.arange(300)[::-1] // 2)
+    return with_surprises(every_feature(300, seed=1)[0]).set_axis(np.arange(300)[::-1] // 2)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def segmented():
 @pytest.mark.parametrize("preset", ["readable", "accurate"])
 @pytest.mark.parametrize("pos_label", ["yes", "no"])
 def test_contributions_sum_to_the_log_odds(preset, pos_label, new):
-    ranker = Ranker(preset, pos_label, drop="code").fit(*every_view(1_500))
+    ranker = Ranker(preset, pos_label, drop="code").fit(*every_feature(1_500))
     parts = ranker.explain(new)
     assert list(parts) == ["baseline", *new] and parts["baseline"].nunique() == 1
     np.testing.assert_allclose(parts.sum(axis=1), logit(ranker.rank(new).score), rtol=0, atol=1e-9)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_tables import every_view
+from made_up_tables import every_feature
 from scipy.special import logit
 
 from kddnb import Ranker, load, save, write_report
@@ -91,10 +91,10 @@ def test_a_constrained_column_is_in_no_ratio(loans):
 
 
 def test_dropping_unused_thresholds_changes_no_score():
-    X, y = every_view(1_000)
+    X, y = every_feature(1_000)
     model = Ranker("accurate").fit(X, y).model_
     card = replace(model.additive, trees=model.additive.trees[:3])
-    table = Table.read(every_view(500, 1)[0], model.columns)
+    table = Table.read(every_feature(500, 1)[0], model.columns)
     assert np.array_equal(coarsened(card).log_odds(table), card.log_odds(table))
     assert sum(v.n_bins for v in coarsened(card).features) < sum(v.n_bins for v in card.features)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 from commands import customers, figure, refusal, run
-from made_up_tables import every_view
+from made_up_tables import every_feature
 
 from kddnb import Ranker, load, save
 
@@ -75,7 +75,7 @@ def test_a_card_with_no_lines_is_its_base():
 
 
 def test_names_stay_text_on_the_page_and_in_a_spreadsheet():
-    ranker = Ranker("card", cv=2).fit(*every_view(2_000))
+    ranker = Ranker("card", cv=2).fit(*every_feature(2_000))
     save(ranker, "m.json")
     run("export m.json --card --out card.html")
     page = BeautifulSoup(Path("card.html").read_text(encoding="utf-8"), "html.parser")

@@ -1,5 +1,6 @@
 """What only a real process shows: start-up, signals, a full disk and a read-only install."""
 
+import errno
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ import pytest
 from commands import OLD_SCORES, customers, read_scores, run
 
 import kddnb
+from kddnb.cli.console import plain_speaking
 
 PACKAGE = Path(kddnb.__file__).parent
 SCORE = "score m.json may.csv"
@@ -101,3 +103,9 @@ def test_a_full_temporary_folder_is_named(tmp_path):
 def test_a_command_takes_the_short_help_flag():
     line = [sys.executable, "-m", "kddnb", "fit", "-h"]
     assert "--target" in subprocess.run(line, capture_output=True, text=True, check=True).stdout
+
+
+def test_a_closed_pipe_is_quiet_as_windows_reports_it(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(BrokenPipeError), plain_speaking():
+        raise OSError(errno.EINVAL, "Invalid argument")

@@ -1,6 +1,12 @@
 """The contests' loaders: on made-up files, on a stand-in for OpenML, and on the real files."""
 
+import gzip
+import hashlib
+import io
+import json
+import re
 from pathlib import Path
+from urllib.response import addinfourl
 
 import numpy as np
 import pandas as pd
@@ -23,7 +29,7 @@ def signs(task):
     return (CUSTOMERS.outcome == task).map({True: "1", False: "-1"})
 
 
-def openml(*, data_id, as_frame):
+def openml(*, data_id, **_):
     """What `fetch_openml` gives for an ARFF file: nominal columns and labels are categories."""
     data = CUSTOMERS.data.astype(dict.fromkeys(["contract", "plan", "town"], "category"))
     return Bunch(data=data, target=signs(TASKS[data_id]).astype("category"))
@@ -55,7 +61,7 @@ def test_labels_that_are_not_the_contests_are_refused(official):
         load_kdd09(official)
 
 
-def test_a_gap_links_no_purchases_and_the_test_rows_lose_their_names_too(tmp_path):
+def test_a_missing_id_links_no_purchases_and_the_test_rows_lose_their_names_too(tmp_path):
     rows = "amount,custAttr1,custAttr2\n1,7,\n2,8,\n3,,a@b.test\n4,,c@b.test\n5,8,a@b.test\n"
     for part, text in {
         "Train.Inputs": rows,
@@ -68,16 +74,45 @@ def test_a_gap_links_no_purchases_and_the_test_rows_lose_their_names_too(tmp_pat
     assert list(hard.test_data) == ["amount", "domain"] and hard.test_data.equals(hard.data)
 
 
+def arff_of(data_id):
+    table = CUSTOMERS.data.assign(label=signs(TASKS[data_id]))
+    nominal = [name for name in table if table[name].dtype.kind == "O"]
+    kinds = {name: "{" + ",".join(sorted(table[name].dropna().unique())) + "}" for name in nominal}
+    head = "".join(f"@attribute {name} {kinds.get(name, 'numeric')}\n" for name in table)
+    rows = table.to_csv(index=False, header=False, na_rep="?", lineterminator="\n")
+    features = [
+        {"index": j, "name": name, "data_type": "nominal" if name in kinds else "numeric"}
+        | {"is_target": str(name == "label").lower(), "number_of_missing_values": "0"}
+        | {"is_ignore": "false", "is_row_identifier": "false"}
+        for j, name in enumerate(table)
+    ]
+    return f"@relation made_up\n{head}@data\n{rows}".encode(), features
+
+
+def answer(request, *_, **__):
+    """OpenML's answer to each of the requests that `fetch_openml` makes."""
+    data_id = int(re.search(r"11\d\d", request.full_url)[0])
+    body, features = arff_of(data_id)
+    about = {"id": data_id, "name": "made up", "version": "1", "status": "active", "format": "ARFF"}
+    about |= {"url": f"https://openml.test/arff/{data_id}", "description": "", "file_id": data_id}
+    about |= {"md5_checksum": hashlib.md5(body).hexdigest(), "default_target_attribute": "label"}
+    if "/arff/" not in request.full_url:
+        parts = {"data_features": {"feature": features}, "data_qualities": {"quality": []}}
+        body = json.dumps(parts | {"data_set_description": about}).encode()
+    return addinfourl(io.BytesIO(gzip.compress(body)), {"Content-Encoding": "gzip"}, "")
+
+
 def test_a_download_gives_what_the_files_give(official, monkeypatch):
-    monkeypatch.setattr(contests, "fetch_openml", openml)
+    monkeypatch.setenv("SCIKIT_LEARN_DATA", str(official / "cache"))
+    monkeypatch.setattr("sklearn.datasets._openml.urlopen", answer)
     fetched, read = load_kdd09(download=True), load_kdd09(official)
     assert fetched.targets.equals(read.targets) and fetched.target.equals(read.target)
     assert fetched.data.equals(read.data) and fetched.weights is None
 
 
 def test_a_download_whose_rows_disagree_is_refused(monkeypatch):
-    def reordered(*, data_id, as_frame):
-        found = openml(data_id=data_id, as_frame=as_frame)
+    def reordered(*, data_id, **_):
+        found = openml(data_id=data_id)
         if data_id == 1114:
             found.data = found.data[::-1].reset_index(drop=True)
         return found

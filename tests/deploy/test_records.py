@@ -59,7 +59,7 @@ def test_several_classes():
     assert_same(Ranker(pos_label="upselling").fit(TRAIN.data, TRAIN.outcome), NEW)
 
 
-def test_every_kind_of_view():
+def test_every_kind_of_feature():
     assert_same(*handmade_model())
 
 

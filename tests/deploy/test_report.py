@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from made_up_tables import LEVELS, NAMES, every_view
+from made_up_tables import LEVELS, NAMES, every_feature
 from real_tables import real_table
 
 from kddnb import Ranker, auc, lift_at, make_customers, profit_curve, write_report
@@ -23,8 +23,8 @@ def words(path):
 
 @pytest.fixture(scope="module")
 def hostile(tmp_path_factory):
-    path, (X, y) = tmp_path_factory.mktemp("report") / "report.html", every_view(1_500, seed=1)
-    ranker = Ranker().fit(*every_view(6_000))
+    path, (X, y) = tmp_path_factory.mktemp("report") / "report.html", every_feature(1_500, seed=1)
+    ranker = Ranker().fit(*every_feature(6_000))
     texts = {"title": "</title><script>alert(1)</script>", "wording": "<i>buyers</i> who leave"}
     write_report(ranker, X, y, path, value=10, cost=4, breakdown=[NAMES["kind"], "code"], **texts)
     return path, y, ranker.rank(X)["score"]

@@ -185,7 +185,7 @@ def test_a_ratio_has_its_own_reason_and_its_own_lines(tmp_path):
         for feature in model.additive.features
     ]
     ranker = Ranker.from_model(
-        replace(model, cards=[replace(model.additive, features=features)], preset="readable")
+        replace(model, by_class=[replace(model.additive, features=features)], preset="readable")
     )
     X, y = loans(300, 1)
     worst = ranker.reasons(pd.DataFrame({"debt": [15], "years": [2]}), 1, "up").iloc[0]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import sqlglot
 from databases import in_sqlite
-from made_up_tables import LEVELS, NAMES, every_view, handmade_model, with_surprises
+from made_up_tables import LEVELS, NAMES, every_feature, handmade_model, with_surprises
 from real_tables import real_table
 
 from kddnb import Ranker, load, make_customers
@@ -26,10 +26,10 @@ def assert_same(database, ranker, X, types=None):
 
 @pytest.fixture(scope="module")
 def ranker():
-    return Ranker().fit(*every_view(12_000))
+    return Ranker().fit(*every_feature(12_000))
 
 
-def test_every_kind_of_view_with_gaps_and_unseen_levels(database, ranker):
+def test_every_kind_of_feature_with_missing_values_and_unseen_levels(database, ranker):
     features = {
         (feature.kind, len(feature.columns), len(feature.keys) > 0)
         for feature in ranker.model_.additive.features
@@ -39,18 +39,18 @@ def test_every_kind_of_view_with_gaps_and_unseen_levels(database, ranker):
     assert len(ranker.segments_) > 1 and any(
         len(e.features) == 2 for e in ranker.model_.additive.effects
     )
-    X = with_surprises(every_view(1_500, seed=1)[0])
+    X = with_surprises(every_feature(1_500, seed=1)[0])
     X.loc[:5, "code"] = [np.inf, -np.inf, 0.123, -7, 0, 1e300]
     assert_same(database, ranker, X)
 
 
 def test_a_table_imported_as_text(database, ranker):
-    X = every_view(300, seed=2)[0]
+    X = every_feature(300, seed=2)[0]
     assert_same(database, ranker, X.astype(object).map(lambda c: "" if pd.isna(c) else f" {c}\r"))
 
 
 def test_names_are_only_names(database, ranker):
-    X = every_view(20, seed=3)[0].assign(Score=range(20), place=range(20, 0, -1))
+    X = every_feature(20, seed=3)[0].assign(Score=range(20), place=range(20, 0, -1))
     table, keep = "x.y\"; DROP TABLE t; --'", [NAMES["kind"], "Score", "place"]
     found = database.run(ranker.to_sql([table], keep, database.dialect), X, table)
     assert list(found) == [NAMES["kind"], "input_score", "place", "score"]
@@ -62,7 +62,7 @@ def test_an_absent_column_is_an_error_and_not_a_string(database, ranker):
     table = "public.t" if database.dialect == "postgres" else "main.t"
     query = ranker.to_sql(table, dialect=database.dialect)
     with pytest.raises(Exception, match="code"):
-        database.run(query, every_view(5)[0].drop(columns="code"))
+        database.run(query, every_feature(5)[0].drop(columns="code"))
 
 
 @pytest.mark.parametrize("pos_label", ["upselling", "none"])
@@ -184,6 +184,9 @@ REFUSED_DATES += ["0000-00-00", "2009-12-25 10:00+25:00"]
 READ_DATES = ["n/a", "soon", "2008-02-29", "9999-12-31 23:59:59.9999999", "2009-06-01T10:00+0530"]
 
 
+ONLY_PYTHON_READS = [{"d": "25/12/2009"}, {"x": "5-"}, {"x": "9,0"}]
+
+
 @pytest.fixture(scope="module")
 def small():
     steps = np.arange(900) % 30
@@ -199,10 +202,11 @@ def test_text_is_read_as_python_reads_it(database, small):
 @pytest.mark.parametrize(
     "cell", [*({"x": x} for x in REFUSED), *({"d": d} for d in REFUSED_DATES)], ids=str
 )
-def test_what_python_refuses_stops_the_query(database, small, cell):
+def test_text_that_it_cannot_read_stops_the_query(database, small, cell):
     X = pd.DataFrame([{"x": "1", "d": "2009-03-01"} | cell])
-    with pytest.raises(ValueError, match="but has"):
-        small.rank(X)
+    if cell not in ONLY_PYTHON_READS:
+        with pytest.raises(ValueError, match="but has"):
+            small.rank(X)
     with pytest.raises(Exception, match="integer overflow|kddnb: column"):
         database.score(small, X)
 
@@ -284,7 +288,7 @@ def test_reasons_are_the_largest_contributions(database, direction, sign):
 
 
 def test_the_reasons_of_grids_and_segments_are_pythons(ranker):
-    X = every_view(200, seed=4)[0]
+    X = every_feature(200, seed=4)[0]
     found = in_sqlite(ranker.to_sql("t", reasons=1), X)
     card, table = with_derived(ranker.model_.explained, ranker.model_.read(X))
     sizes = np.abs(card.contributions(table))

@@ -103,7 +103,7 @@ def test_a_column_type_is_read_as_python_reads_it(database, kind, sql_type):
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-9)
 
 
-def test_postgres_gives_doubles_and_reads_nan_as_a_gap(postgres):
+def test_postgres_gives_doubles_and_reads_nan_as_a_missing_value(postgres):
     X = pd.DataFrame({"c": [0.5, 1.5, np.nan] * 200})
     ranker = Ranker().fit(X, X.c.isna() | (X.index % 4 == 0))
     for sql_type in ("FLOAT8", "NUMERIC"):

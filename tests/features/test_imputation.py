@@ -97,7 +97,7 @@ def test_a_row_is_filled_the_same_in_any_batch_and_on_any_threads():
     pd.testing.assert_frame_equal(one.transform(X[5:8]), one.transform(X)[5:8])
 
 
-def test_an_id_column_with_gaps_gets_one_of_its_levels():
+def test_an_id_column_with_missing_values_gets_one_of_its_levels():
     ids = pd.Series([f"id{i}" for i in range(3_000)]).mask(np.arange(3_000) % 3 == 0)
     filled = MVRImputer().fit_transform(frame(a=np.arange(3_000.0), id=ids))
     assert filled["id"].isin(ids.dropna()).all()

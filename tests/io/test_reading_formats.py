@@ -4,9 +4,10 @@ import gzip
 import re
 import sys
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 
+import dask.dataframe as dd
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -327,3 +328,45 @@ def test_parquet_text_that_is_not_utf8_is_refused(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"town 25", b"town \xff5"))
     with pytest.raises(ValueError, match="is cut short or damaged"):
         read_table(path)
+
+
+def test_an_index_is_a_column_only_if_it_has_a_name(tmp_path):
+    table = pd.DataFrame({"customer": range(1000, 3500), "bill": 1.5})
+    dd.from_pandas(table, npartitions=2).to_parquet(tmp_path / "dask")
+    table.set_index(pd.RangeIndex(1000, 3500, name="customer"))[["bill"]].to_parquet(tmp_path / "a")
+    assert read_table(tmp_path / "dask").equals(table)
+    assert read_table(tmp_path / "a")[["customer", "bill"]].equals(table)
+
+
+def test_periods_zones_and_times_of_day_are_as_pandas_reads_them(tmp_path):
+    months = pd.period_range("2009-01", periods=3, freq="M")
+    table = pd.DataFrame({"month": months, "at": months.start_time.tz_localize("Europe/Berlin")})
+    stored = pa.Table.from_pandas(table.assign(opens=[time(9), time(9, 30), None]))
+    stored = stored.append_column("closes", pa.array([10**9, 0, None], pa.time64("ns")))
+    pq.write_table(stored, tmp_path / "a")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a"), pd.read_parquet(tmp_path / "a"))
+
+
+def test_long_ids_stay_apart_beside_a_part_with_a_missing_one(tmp_path):
+    for k, ids in enumerate([[2**60 + 1, 2**60 + 3], [5, None]]):
+        pq.write_table(pa.table({"id": ids}), tmp_path / f"{k}.parquet")
+    assert read_table(tmp_path).id[:3].map(int).tolist() == [2**60 + 1, 2**60 + 3, 5]
+
+
+@pytest.mark.parametrize(
+    ("form", "cell", "meant"),
+    [
+        ("yyyy-MM-dd HH:mm:ss.S", "2009-01-02 03:04:05.6", "2009-01-02 03:04:05.006"),
+        ("EEEE, d MMMM yyyy", "Friday, 2 January 2009", "2009-01-02"),
+        ("EEE MMM dd HH:mm:ss zzz yyyy", "Fri Jan 02 03:04:05 CET 2009", "2009-01-02 02:04:05"),
+    ],
+)
+def test_arff_dates_are_javas_and_a_sparse_row_has_the_first(tmp_path, form, cell, meant):
+    head = f'@relation a\n@attribute n numeric\n@attribute at date "{form}"\n@data\n'
+    (tmp_path / "a").write_text(f'{head}1,"{cell}"\n{{0 2}}\n')
+    assert read_table(tmp_path / "a")["at"].tolist() == [pd.Timestamp(meant), pd.Timestamp(0)]
+
+
+def test_a_workbook_may_escape_any_character(tmp_path):
+    path = workbook(tmp_path, May=[["code", "n"], ["x_x0009_y", 1], ["z", 2]])
+    assert read_table(path).code[0] == "x\ty"

@@ -172,7 +172,9 @@ FAULTS = {
     "": "is empty",
     " \n\n": "is empty",
     LINES[0]: "no rows below its header",
-    "".join(LINES[:9]) + "1,2,3\n" + "".join(LINES[9:]): "line 10: 3 cells, where the table has 7",
+    "".join(LINES[:9])
+    + "1,Bern,3\n"
+    + "".join(LINES[9:]): "line 10: 3 cells, where the table has 7",
     text() + LINES[1].rstrip() + ",more\n": "line 42: 8 cells",
     text()[:-12]: "line 41: 5 cells",
     text() + text(): "line 42: the header is repeated",
@@ -187,7 +189,7 @@ FAULTS = {
     zipped(a=text())[:-30]: "cut short or damaged",
     zipped(a=text(), b=text()): "holds 2 files",
     b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 9: "is not delimited text",
-    b"\xd0\xcf\x11\xe0" + bytes(500): "old or password-protected workbook",
+    b"\xd0\xcf\x11\xe0" + bytes(500): "damaged, or locked",
 }
 
 
@@ -384,3 +386,24 @@ def test_a_far_date_does_not_depend_on_its_neighbours(read, far, beside, columns
 def test_python_is_told_of_its_own_options(read, options):
     with pytest.raises(ValueError, match=f"`{next(iter(options))}=`"):
         read(text(), **options)
+
+
+@pytest.mark.parametrize("end", ["\n", ""])
+def test_rows_that_end_early_get_missing_cells(read, end):
+    short = [",".join(line.split(",")[:4]) for line in LINES[-3:]]
+    with pytest.warns(DataWarning, match="end early .* line 39"):
+        table = read("".join(LINES[:-3]) + "\n".join(short) + end)
+    assert table.calls.equals(CLEAN.calls) and table.town.isna().tolist() == list(ROWS >= 37)
+
+
+@pytest.mark.parametrize("ids", [["007683", "007683", "120001"], ["007", "07", "7"], ["07", "7"]])
+def test_ids_keep_their_zeros_however_often_they_repeat(read, ids):
+    assert read(text(pd.DataFrame({"id": ids * 5, "month": "01"}))).to_dict("list") == {
+        "id": ids * 5,
+        "month": [1] * len(ids * 5),
+    }
+
+
+def test_a_padded_id_far_down_keeps_its_zeros(read):
+    ids = [str(n) for n in range(100_000, 103_000)] + ["007683"]
+    assert read(text(pd.DataFrame({"n": 1, "id": ids}))).id.tolist() == ids

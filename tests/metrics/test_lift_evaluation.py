@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, cross_validate
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 
 from kddnb.metrics.auc import auc
 from kddnb.metrics.intervals import bootstrap_interval, paired_comparison
@@ -88,3 +88,10 @@ def test_displays_share_axes_and_leave_settings_alone(display):
     assert (len(first.ax_.lines), len(first.ax_.get_legend().texts)) == (3, 2)
     assert dict(plt.rcParams) == before
     plt.close(first.figure_)
+
+
+@pytest.mark.parametrize("make", [auc_scorer, lift_scorer])
+def test_a_scorer_works_uncalled(make):
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 2
+    bare, called = (cross_val_score(LogisticRegression(), X, y, scoring=s) for s in (make, make()))
+    assert bare.tolist() == called.tolist()

@@ -75,7 +75,7 @@ def test_shrinking_does_not_regrow():
         LogisticModelTreeClassifier(regrow=True).fit(X, CUSTOMERS.target)
 
 
-def test_a_split_of_gaps_from_values_says_so_in_any_node():
+def test_a_split_of_missing_values_from_values_says_so_in_any_node():
     table = pd.DataFrame(
         {"group": np.repeat(["a", "b", "b"], [200, 40, 40]), "x": [9] * 200 + [1, np.nan] * 40}
     )

@@ -36,7 +36,7 @@ def tables(draw):
 
 @seeded
 @given(columns, st.integers(2, 255))
-def test_bins_keep_the_order_and_the_gaps(values, max_bins):
+def test_bins_keep_the_order_and_the_missing_values(values, max_bins):
     bins = to_bins(values, bin_edges(values, max_bins=max_bins))
     gaps = np.isnan(values)
     assert np.array_equal(bins == 0, gaps) and bins.max() <= max_bins

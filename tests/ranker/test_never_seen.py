@@ -32,7 +32,7 @@ def test_a_new_level_scores_like_one_that_occurred_once_and_says_so(shops):
 
 
 @pytest.mark.parametrize("name", ["shop", "rate", "day", "kind"])
-def test_a_gap_where_there_was_none_is_a_reason(shops, name):
+def test_a_missing_value_where_there_was_none_is_a_reason(shops, name):
     X, ranker = shops
     said = ranker.reasons(X.head(1).assign(**{name: None}), 4).iloc[0].tolist()
     assert any(text.endswith(f"{name} is missing, not seen in training") for text in said)
@@ -56,7 +56,7 @@ def test_an_unused_column_may_be_absent_or_spoilt_and_a_used_one_may_not(shops):
 
 
 @pytest.mark.parametrize("cells", [np.arange(20_000.0) % 50, np.tile(list("abcd"), 5_000)], ids=len)
-def test_the_stability_index_counts_gaps(cells):
+def test_the_stability_index_counts_missing_values(cells):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": cells})
     y = labels(2.0 * (pd.factorize(cells)[0] < 2) - 1)

@@ -131,3 +131,8 @@ def test_listed_folds_may_be_masks_but_not_rows_that_are_absent(weights, custome
     assert np.array_equal(by_mask, by_place)
     with pytest.raises(ValueError, match="cv must list positions among the 200 rows"):
         Ranker(cv=[(range(150), range(150, 201))]).fit(X, y, weights)
+
+
+def test_a_column_name_in_place_of_labels_says_what_to_write():
+    with pytest.raises(ValueError, match=r"Pass X.drop\(columns='churn'\) and X\['churn'\]"):
+        Ranker().fit(pd.DataFrame({"bill": [1, 2], "churn": [0, 1]}), "churn")

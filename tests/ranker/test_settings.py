@@ -59,7 +59,7 @@ def test_a_report_on_any_other_rows_is_of_the_model_given(change, tmp_path):
     write_report(ranker, X, y, tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert f"AUC<b>{auc(y, ranker.rank(X).score):.3f}<" in page
-    assert "this very model" in page and "exact twin" in page
+    assert "this very model" in page and "exact copy" in page
 
 
 def test_a_model_stores_pythons_wording(table):

@@ -72,7 +72,11 @@ def create_table(connection, dialect, X, table="t", types=None):
 
 
 def in_server(connection, dialect, query, X, table="t", types=None):
-    create_table(connection, dialect, X, table, types)
     with connection.cursor() as cursor:
+        if dialect == "mysql":  # the rows are written in UTC, and read in another zone
+            cursor.execute("SET time_zone = '+00:00'")
+        create_table(connection, dialect, X, table, types)
+        if dialect == "mysql":
+            cursor.execute("SET time_zone = '+05:30'")
         cursor.execute(query)
         return pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description])

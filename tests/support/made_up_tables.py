@@ -22,7 +22,7 @@ NAMES = {
 LEVELS = ["'; DROP TABLE t; --", "</td><img src=x onerror=alert(1)>", "=1+1 $a_$ \\"]
 
 
-def every_view(n_rows, seed=0):
+def every_feature(n_rows, seed=0):
     """A table whose model has dates, codes, pair lookups, grids and segments; and its labels."""
     rng = np.random.default_rng(seed)
 
@@ -103,4 +103,4 @@ def handmade_model():
     profile = learn_profile(
         Dataset(Table.read(X, model.columns), X.index % 2, 2, np.ones(size)), card, list(range(6))
     )
-    return Ranker.from_model(replace(model, cards=[card], profile=profile, shifts=None)), X
+    return Ranker.from_model(replace(model, by_class=[card], profile=profile, shifts=None)), X
