@@ -173,7 +173,7 @@ class Column:
             value = _read_plain(self, cell)
             if math.isfinite(value) or is_missing_word([level_text(cell)])[0]:
                 return value
-        return self.read(pd.Series([cell])).item()
+        return self.read(pd.Series([cell], dtype=object if plain else None)).item()
 
     def show(self, value: float) -> str:
         """A number, or the date that it stands for, as a person would write it."""
