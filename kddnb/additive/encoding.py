@@ -128,7 +128,7 @@ class Training(NamedTuple):
     table: Table
     y: Array  # 1.0 for a positive row, else 0.0
     weights: Array
-    cross_folds: Array  # each row's part, for out-of-fold rates
+    cross_folds: Array  # each row's fold, for target encoding
     signs: Mapping[int, int] = {}  # by column: 1 if the score may only rise with it, -1 only fall
     special: Mapping[int, tuple[float, ...]] = {}  # by column: the codes that are no amounts
 

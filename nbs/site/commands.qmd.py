@@ -40,7 +40,9 @@ def entry(command):
     yield f"```default\nkddnb {command.name} {usage}\n```"
     yield from map(as_markdown, command.help.split("\n\n"))
     for heading, section in sections.items():
-        if listed := [option for option in section if option.name not in {*shared, "help"}]:
+        if listed := [
+            option for option in section if option in options and option.name not in shared
+        ]:
             yield option_table(listed, heading)
     if any(option.name in shared for option in options):
         yield "It also takes the [reading options](#reading-options)."
