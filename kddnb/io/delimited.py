@@ -156,10 +156,14 @@ class Delimited(Source):
 
     def _padded(self, block: dict[int, str], names: set[str]) -> set[str]:
         """Those of the columns `names` in which pandas would drop the leading zeros of ids."""
-        before = f"{self.sep}{self.dialect['quotechar']} "
-        padded = re.compile(rf"0(?<![^{re.escape(before)}]0)\d\d")
-        if not names or not (some := {n: row for n, row in block.items() if padded.search(row)}):
+        marks = [
+            re.escape(mark) + r"0\d\d" for mark in f"\n\r {self.sep}{self.dialect['quotechar']}"
+        ]
+        text = "".join(["\n", *block.values()])
+        if not names or not (met := [mark for mark in marks if re.search(mark, text)]):
             return set()
+        padded = re.compile("|".join(met))
+        some = {line: row for line, row in block.items() if padded.search(f"\n{row}")}
         cells = self._parse(some, names, as_text=True)
         return {name for name in names if are_padded_ids(cells[name].dropna().unique())}
 

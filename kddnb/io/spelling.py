@@ -71,9 +71,10 @@ class Cells:
 
 def are_padded_ids(texts: Sequence[str]) -> bool:
     """Whether `texts` are digits whose leading zeros matter, as those of months or hours do not."""
-    given = {text for text in texts if text.lower() not in MISSING_WORDS}
-    padded = [text for text in given if text[0] == "0" and len(text) > 1]
-    if not (padded and all(map(str.isdigit, given))):
+    if not all(text.isdigit() or text.lower() in MISSING_WORDS for text in texts):
+        return False
+    given = set(filter(str.isdigit, texts))
+    if not (padded := [text for text in given if text[0] == "0" and len(text) > 1]):
         return False
     return max(map(len, padded)) > 2 or len({text.lstrip("0") for text in given}) < len(given)
 
