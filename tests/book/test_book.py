@@ -48,7 +48,7 @@ def test_a_named_component_is_taught_exported_and_tested_in_one_chapter(word):
 
 
 def test_each_chapter_has_exercises_with_folded_answers():
-    assert [name for name in COURSE if "#| code-summary: Answer" not in text(name, "code")] == []
+    assert [name for name in COURSE if "# Answer" not in text(name, "code")] == []
 
 
 def test_links_lead_to_files():

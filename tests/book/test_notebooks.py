@@ -1,4 +1,9 @@
-"""Every notebook runs alone, top to bottom, in a real Jupyter kernel and without the real data."""
+"""Every notebook runs alone, top to bottom, in a real Jupyter kernel and without the real data.
+
+A reader may change any number, so a notebook asserts only what holds for any input. What its prose
+says of particular figures is asserted by the script of the same path under `figures/`, which runs
+in the notebook's kernel after the last cell.
+"""
 
 from pathlib import Path
 
@@ -8,6 +13,8 @@ from kernels import new_kernel
 
 NBS = Path(__file__).parents[2] / "nbs"
 NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+
+FIGURES = Path(__file__).parent / "figures"
 
 
 def committed_results():
@@ -37,6 +44,9 @@ def test_notebook_runs_and_leaves_the_results_alone(path, monkeypatch):
     cells = [cell for cell in nbformat.read(path, as_version=4).cells if cell.cell_type == "code"]
     with new_kernel(path.parent, monkeypatch) as kernel:
         found = [run_cell(kernel, cell.source) for cell in cells]
+        figures = FIGURES / path.relative_to(NBS).with_suffix(".py")
+        if figures.exists():
+            run_cell(kernel, figures.read_text(encoding="utf-8"))
     assert committed_results() == before
     for cell, outputs in zip(cells, found):
         saved = shows_something(cell.outputs)
