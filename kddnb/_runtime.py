@@ -6,6 +6,7 @@
 __all__ = ['Array', 'kernel', 'vector_kernel', 'n_threads', 'using_threads', 'Threads', 'thread_map']
 
 # %% ../nbs/internals/package/kernels.ipynb #723c2dce
+import dis
 import hashlib
 import inspect
 import os
@@ -18,7 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Self, TypeAlias, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 import joblib
 import numba
@@ -26,6 +27,8 @@ import numpy as np
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.misc.appdirs import user_cache_dir
 from numpy.typing import NDArray
 
@@ -133,6 +136,43 @@ class _Cache(NullCache):
                 draft.unlink(missing_ok=True)
 
 # %% ../nbs/internals/package/kernels.ipynb #08e3092a
+def _globals_read(code: CodeType) -> set[str]:
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    inner = [_globals_read(value) for value in code.co_consts if isinstance(value, CodeType)]
+    return names.union(*inner)
+
+
+class _NotebookKernel(CPUDispatcher):
+    """A kernel that never runs machine code made from an earlier definition."""
+
+    kernels: ClassVar[list[Any]] = []
+    values: ClassVar[dict[str, Any]] = {}
+
+    @classmethod
+    def adopt(cls, compiled: Any) -> None:
+        compiled.__class__ = cls
+        cls.kernels.append(compiled)
+        for name in _globals_read(compiled.py_func.__code__):
+            cls.values.setdefault(name, compiled.py_func.__globals__.get(name))
+
+    def _changes(self) -> dict[str, Any]:
+        now = self.py_func.__globals__.get
+        return {name: now(name) for name, value in self.values.items() if now(name) is not value}
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._changes():
+            self._forget()
+        return super().__call__(*args, **kwargs)
+
+    def _forget(self) -> None:
+        with global_compiler_lock:
+            if changes := self._changes():  # unless another thread came first
+                for compiled in self.kernels:
+                    compiled._reset_overloads()
+                    compiled._compiler._failed_cache.clear()  # numba remembers errors too
+                self.values.update(changes)
+
+# %% ../nbs/internals/package/kernels.ipynb #28f66f02
 Array: TypeAlias = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -144,6 +184,8 @@ def kernel(function: _Function, reorder_sums: bool = False) -> _Function:
     compiled = numba.njit(**options)(function)
     if function.__module__ != "__main__":
         compiled._cache = _Cache(compiled)
+    elif numba.extending.is_jitted(compiled):  # it is not, under NUMBA_DISABLE_JIT
+        _NotebookKernel.adopt(compiled)
     return cast(_Function, compiled)
 
 

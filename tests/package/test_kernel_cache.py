@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numba
 import pytest
+from kernels import new_kernel, run_cell
 
 import kddnb
 from kddnb import _runtime
@@ -98,3 +99,29 @@ def test_every_kernel_is_described_without_an_address_or_a_path():
     for kernel in kernels:
         description = repr(_runtime._describe(kernel, set()))
         assert " at 0x" not in description and ".py'" not in description, kernel
+
+
+def test_an_edit_in_a_notebook_reaches_every_kernel_that_calls_it(tmp_path, monkeypatch):
+    cells = [
+        "import pytest\nfrom numba import TypingError\nfrom kddnb._runtime import kernel",
+        "RATE = 2",
+        "@kernel\ndef scale(x):\n    return RATE * x",
+        "@kernel\ndef shift(x):\n    return scale(x) + 1",
+        "@kernel\ndef answer(x):\n    return [shift(y) for y in (x,)][0]",
+        "held = answer\nassert held(10) == 21",
+        # A new kernel, or a name that none reads, costs no compiling.
+        "code = answer.overloads.copy()\nx = 5\n@kernel\ndef twice(x):\n    return 2 * scale(x)",
+        "assert twice(10) == 40 and answer(10) == 21 and answer.overloads == code",
+        "@kernel\ndef scale(x):\n    return RATE + x\nassert held(10) == 13",
+        "RATE = 5",
+        "from kddnb._runtime import thread_map\nassert thread_map(answer, [10] * 4, 4) == [16] * 4",
+        # An edit that cannot be compiled fails its callers, until it is mended.
+        "def scale(x):\n    return x",
+        "with pytest.raises(TypingError):\n    answer(10)",
+        "scale = kernel(scale)",
+        "assert answer(10) == 11",
+        "import pickle\nassert pickle.loads(pickle.dumps(answer))(10) == 11",
+    ]
+    with new_kernel(tmp_path, monkeypatch) as notebook:
+        for cell in cells:
+            run_cell(notebook, cell)

@@ -54,3 +54,12 @@ def new_kernel(folder, monkeypatch):
             client.stop_channels()
             process.kill()  # unloading the libraries takes longer than most cells
             process.join()
+
+
+def run_cell(kernel, source):
+    """The outputs of a cell, which must not fail."""
+    messages = []
+    reply = kernel.execute_interactive(source, timeout=600, output_hook=messages.append)["content"]
+    assert reply["status"] == "ok", "\n".join([source, *reply.get("traceback", [])])
+    shown = ("stream", "display_data", "execute_result")
+    return [message["content"] for message in messages if message["msg_type"] in shown]
