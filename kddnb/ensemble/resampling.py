@@ -15,6 +15,7 @@ from sklearn.utils import check_random_state
 from .._runtime import Array
 from .auc_ensemble import Wrapper
 from .out_of_fold import fit_copy
+from ..metrics.calibration import prior_corrected_scores
 from ..metrics.scorers import check_scorer, class_scores
 from ..models.base import check_choice
 
@@ -91,5 +92,5 @@ class RebalancedClassifier(Wrapper):
             evened = np.empty((0, len(self.classes_)))
         else:
             evened = class_scores(self.estimator_, X, self.classes_)
-        scores = np.log(evened.clip(1e-300) / self.factors_)
+        scores = prior_corrected_scores(evened, self.factors_)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores

@@ -1,0 +1,3 @@
+"""What the notebook on resampling says of its figures."""
+
+assert np.ptp(aucs.to_numpy()) < 0.02
