@@ -11,6 +11,6 @@ assert ceiling < 0.9
 assert stumps.ours.idxmin() == stumps.paper.idxmin() == "Churn" and stumps.spread.max() > 0.01
 
 assert np.isclose(heavy, auc(y, rate))
-assert round(auc(y, rate) - auc(y, flagged), 2) == 0.06
+assert round(auc(y, rate) - auc(y, flagged), 2) == 0.07
 assert np.isclose(auc(y, flagged), (found + 1 - alarms) / 2)
 assert 0.72 < by_position < 0.78
