@@ -3,16 +3,13 @@
 from pathlib import Path
 
 import nbformat
-from kernels import new_kernel
+from kernels import new_kernel, run_cell
 
 GUIDES = Path(__file__).parents[2] / "nbs" / "guides"
 
 
 def images(kernel, source):
-    messages = []
-    reply = kernel.execute_interactive(source, timeout=600, output_hook=messages.append)["content"]
-    assert reply["status"] == "ok", reply
-    return sum("image/png" in message["content"].get("data", {}) for message in messages)
+    return sum("image/png" in output.get("data", {}) for output in run_cell(kernel, source))
 
 
 def test_the_quick_start_shows_its_plots_on_a_second_run_too(monkeypatch):

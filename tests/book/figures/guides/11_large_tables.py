@@ -1,0 +1,3 @@
+"""The mean score is the rate of churn."""
+
+assert abs(mean - rate) < 0.01
