@@ -3,7 +3,9 @@ project:
   type: website
   output-dir: _docs
   resources: [site/*.js]
-  post-render: python ../nbs/site/search_index.py
+  post-render:
+    - python ../nbs/site/search_index.py
+    - python ../nbs/site/source_archive.py
 
 # The default theme and MathML need no font or script from another site.
 format:
@@ -18,7 +20,12 @@ format:
       body-width: 900px
       margin-width: 170px
 
-filters: [site/fold_imports.lua, site/link_names.lua, site/offline.lua, site/readme.lua]
+filters:
+  - site/folds.lua
+  - site/section_links.lua
+  - site/link_names.lua
+  - site/offline.lua
+  - site/readme.lua
 
 # nbdev insists on writing nbdev.yml, which is for a site with a known address. We do not read it.
 website:
@@ -26,11 +33,13 @@ website:
   # Previous and next are for the course: each folder's _metadata.yml turns them off, and they do
   # not cross a dividing line in the sidebar.
   page-navigation: true
-  search:
-    show-item-context: root
+  search: false # site/search_box.js puts Pagefind's box in the pinned header
+  navbar:
+    pinned: true
+    background: light
   sidebar:
     style: docked
-    search: true
+    pinned: true
     collapse-level: 1
     contents:
       - text: Home
@@ -43,12 +52,20 @@ website:
         contents:
           - auto: "guides/*.ipynb"
       - text: "---"
-      - section: The course
+      - section: Ranking rare events
         expanded: true
-        contents:
-          - auto: "/[0-9]*.ipynb"
+        contents: [auto: "/0[1-6]_*.ipynb"]
+      - section: The KDD paper
+        expanded: true
+        contents: [auto: "/0[7-9]_*.ipynb", auto: "/1[0-9]_*.ipynb"]
+      - section: The UCSD paper
+        expanded: true
+        contents: [auto: "/2[0-4]_*.ipynb"]
+      - section: Towards Ranker
+        expanded: true
+        contents: [auto: "/25_*.ipynb"]
       - text: "---"
-      - section: Ranker
+      - section: How Ranker works
         contents:
           - auto: "ranker/*.ipynb"
       - section: Internals

@@ -7,14 +7,11 @@ local function from_the_top(target)
 end
 
 function Link(link)
-  if link.target:match("%.qmd") then return link.content end -- a page that only the site has
   link.target = from_the_top(link.target)
   return link
 end
 
-function Image(image)
-  image.src = from_the_top(image.src)
-  image.caption = image.attributes["fig-alt"] or image.caption
-  image.attributes["fig-alt"] = nil
-  return image
+function RawInline(html)
+  html.text = html.text:gsub('src="(.-)"', function(src) return 'src="' .. from_the_top(src) .. '"' end)
+  return html
 end
