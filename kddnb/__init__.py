@@ -21,6 +21,7 @@ Modules:
 - `kddnb.deploy.scoring`: Score a file of any length, a block at a time, with the model's types.
 - `kddnb.deploy.sql`: A readable model as one SELECT, with its reasons.
 - `kddnb.deploy.sql_bins`: The steps of a query that take each row from its cells to its bins.
+- `kddnb.deploy.sql_card`: A card as the plain sum that a reviewer can read: a CASE for each column, a WHEN for each line.
 - `kddnb.deploy.sql_cells`: SQL that reads a number, a date or a level just as Python does.
 - `kddnb.deploy.sql_dialects`: The few parts of a query that differ between databases. A new dialect is one entry of `DIALECTS`.
 - `kddnb.io.arff`: Weka's format, which declares its columns above the data.

@@ -24,7 +24,7 @@ from . import __version__
 from ._runtime import Array, using_threads
 from .additive.drift import FEWEST_ROWS, drift_table, warn_of_drift
 from .additive.effects import Terms, effect_frame, long_formula, short_formulas
-from .additive.fitted import Model, fingerprint, tally
+from .additive.fitted import Model, Revision, fingerprint, tally
 from .additive.fitting import PRESETS, fit_model, fit_warnings
 from .additive.model import Term
 from .additive.plots import segment_outline
@@ -37,7 +37,9 @@ from kddnb.additive.reasons import (
     reason_codes,
     segment_table,
 )
-from .additive.scorecard import Limits, Scale, points_table
+from .additive.recalibrating import recalibrated
+from .additive.revising import Change, read_changes, revised
+from .additive.scorecard import Limits, Scale, points_table, total_points
 from .additive.training import LocalData
 from .data.dataset import Dataset
 from .data.roles import Roles, read_dataset
@@ -46,6 +48,7 @@ from .data.target import per_row
 from .data.warnings import DataWarning, collecting_warnings, warn
 from .deploy.distributed_data import DistributedData, read_partitions
 from .deploy.distributed_table import raw_partitions
+from .deploy.judging import new_rows, row_weights, with_costs
 from kddnb.deploy.model_file import (
     implied_settings,
     model_from_json,
@@ -57,6 +60,7 @@ from kddnb.deploy.model_file import (
 from .deploy.partitions import PerPartition, on_dask
 from .deploy.records import record_frame, score_record
 from .deploy.sql import model_sql
+from .io.outputs import check_replaces_own
 from .metrics.decisions import check_worth
 from .model_selection.outlines import Line, outline, outline_text
 from .models.base import TableClassifier, check_choice, check_count, warn_of_rare_class
@@ -64,6 +68,9 @@ from .models.base import TableClassifier, check_choice, check_count, warn_of_rar
 if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from kddnb.deploy.monitor import Monitor
+    from kddnb.deploy.pages import Page
 
 # %% ../nbs/ranker/01_ranker.ipynb #e602bcb6
 class Ranker(TableClassifier):
@@ -96,12 +103,14 @@ class Ranker(TableClassifier):
       own, outside the column's curve.
     - `max_lines`, `max_columns`: the most that a card may have, besides its base. It has fewer if
       held-out rows prefer that. The other presets ignore both.
+    - `changes`: a list of changes to make after the search, each a dictionary of the arguments of
+      `revise`, which adds to it.
     - `cv`, `random_state`: the inner folds that choose every size, and their seed.
     - `n_jobs`: the number of threads; None for every core. It never changes the result.
     - `verbose`: whether to show a progress bar.
 
     After a fit, `model_` is all that was learnt, as one immutable value, and `columns_` holds each
-    column's type. `print` shows the tree of segments.
+    column's type. `print` shows the tree of segments, and `report` explains and judges the model.
     """
 
     model_: Model
@@ -125,6 +134,7 @@ class Ranker(TableClassifier):
         special: Mapping[Any, Any] | None = None,
         max_lines: int = 40,
         max_columns: int = 12,
+        changes: Sequence[Mapping[str, Any]] | None = None,
         cv: Any = 4,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -145,6 +155,7 @@ class Ranker(TableClassifier):
         self.special = special
         self.max_lines = max_lines
         self.max_columns = max_columns
+        self.changes = changes
         self.cv = cv
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -174,6 +185,8 @@ class Ranker(TableClassifier):
         check_count("max_columns", self.max_columns)
         seed = int(check_random_state(self.random_state).randint(2**30))
         if is_dask(X) or isinstance(X, PerPartition):
+            if self.changes:
+                raise ValueError("With a Dask DataFrame, fit without `changes`, and then revise.")
             if np.iterable(self.cv):
                 raise ValueError(
                     "With a Dask DataFrame, cv cannot list rows: give a number of folds."
@@ -253,8 +266,113 @@ class Ranker(TableClassifier):
             warnings=tuple(map(str, found)),
             metadata=deepcopy(self.model_.metadata) if hasattr(self, "model_") else {},
         )
-        self.classes_, self.columns_ = data.classes, model.columns
+        self.model_ = self._changed(data, read_changes(self.changes or []), seed, strict=False)
+        self.classes_, self.columns_ = data.classes, self.model_.columns
         return found
+
+    def _changed(self, data: Dataset, changes: list[Any], seed: int, strict: bool) -> Model:
+        model, special = self._model, by_column(self.special, self._model.inputs, "special")
+        with using_threads(self.n_jobs):
+            for change in changes:
+                model = revised(model, data, Change(**change, strict=strict), special, seed)
+        return model
+
+    def _like(self, model: Model, **settings: Any) -> Self:
+        model = replace(model, metadata=deepcopy(model.metadata))
+        return self.from_model(model, **self.get_params(deep=False) | settings)
+
+    def revise(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        edges: Mapping[str, Any] | None = None,
+        merge: Mapping[str, Any] | None = None,
+        include: str | Sequence[str] | None = None,
+        drop: str | Sequence[str] | None = None,
+        monotone: Mapping[str, int | str] | None = None,
+        note: str | None = None,
+        changes: Any = None,
+        measure: bool = True,
+    ) -> Self:
+        """A new model in which some columns are changed, and all other bins are as they were.
+
+        - `X`, `y`, `sample_weight`, `groups`: as in `fit`. The values are refitted to these rows,
+          which may be the training rows or newer ones.
+        - `edges`: such as `{"age": [30, 45, 60]}`. An edge closes a bin, as in "<= 30".
+        - `merge`: such as `{"job": [["Sales", "Self"]]}`. Each list of levels becomes one line.
+        - `include`, `drop`: columns to bring in, and to take out.
+        - `monotone`: new directions, by column. 0 frees one.
+        - `note`: why, for `revisions_` and the report.
+        - `changes`: changes to make first: a TOML file's path, or another model's `changes`.
+        - `measure`: whether to find each change's cost, by `hold_out` with and without it.
+
+        It takes a card or a readable model, of two classes. A revised column acts through its one
+        curve: any pair, ratio or segment that used it goes.
+        """
+        given = {"edges": edges, "merge": merge, "include": include, "drop": drop}
+        (last,) = read_changes(
+            {
+                k: v
+                for k, v in (given | {"monotone": monotone, "note": note}).items()
+                if v is not None
+            }
+        )
+        last = {key: value for key, value in last.items() if value}
+        steps = [*read_changes(changes or []), *([last] if last or not changes else [])]
+        frame, seed = (
+            self._model.frame(X),
+            int(check_random_state(self.random_state).randint(2**30)),
+        )
+        inputs = frame[[name for name in self._model.inputs if name in frame]]
+        data = self._like(self._model, pos_label=self.pos_label_).dataset(
+            inputs, y, sample_weight, groups
+        )
+        model = self._changed(data, steps, seed, strict=True)
+        new = self._like(model, changes=[*(self.changes or []), *steps])
+        if measure:
+            new.model_ = replace(new.model_, revisions=with_costs(new, data, len(steps)))
+        return new
+
+    def recalibrate(
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        base_rate: float | None = None,
+        note: str = "",
+    ) -> Self:
+        """A new model with the same bins and ranking, and other probabilities.
+
+        - `X`, `y`, `sample_weight`: new rows, whose labels the scores should match.
+        - `base_rate`: in place of `y`, the share of positives. Alone, it corrects for another mix
+          of the same two classes, as after sampling. With `X`, it is made those rows' mean score.
+        - `note`: why, for `revisions_` and the report.
+
+        On a card only the base changes, by whole points.
+        """
+        model, table, labels, weights = self._model, None, None, np.ones(1)
+        if X is not None and y is not None:
+            data = new_rows(self, model.frame(X), y, sample_weight)
+            table, labels, weights = (
+                model.read(data.frame.iloc[data.rows]),
+                data.is_positive,
+                data.weights,
+            )
+        elif X is not None:
+            table, weights = (
+                model.read(frame := model.frame(X)),
+                row_weights(self, frame, sample_weight),
+            )
+        return self._like(recalibrated(model, table, labels, weights, base_rate, note))
+
+    @property
+    def revisions_(self) -> pd.DataFrame:
+        """Each `change` since the fit, its `note`, and its `auc_before` and `auc_after`."""
+        return pd.DataFrame(self._model.revisions, columns=Revision._fields)
 
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()
@@ -369,11 +487,12 @@ class Ranker(TableClassifier):
           then ranked by a further column, `expected_value`: the score times that.
 
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
-        earlier row.
+        earlier row. A card also gives each row's total `points`.
         """
         X = as_frame(X) if is_dask(X) else X
         frame = self._model.frame(X)
-        score = self.predict_proba(X)[:, self._model.positive]
+        decision, positive = self.decision_function(X), self._model.positive
+        score = self._probabilities(decision)[:, positive]
         found = {"score": score}
         if worth is not None:
             found["expected_value"] = score * check_worth(per_row(X, worth, "worth"), len(score))
@@ -381,7 +500,11 @@ class Ranker(TableClassifier):
         order = np.argsort(-found.get("expected_value", score), kind="stable")
         rank[order] = np.arange(1, len(score) + 1)
         decile = (rank - 1) * 10 // max(len(rank), 1) + 1
-        return pd.DataFrame(found | {"rank": rank, "decile": decile}, index=frame.index)
+        found |= {"rank": rank, "decile": decile}
+        if self._model.preset == "card":
+            own = decision[:, positive] if decision.ndim > 1 else decision * (2 * positive - 1)
+            found["points"] = total_points(own)
+        return pd.DataFrame(found, index=frame.index)
 
     def score_one(self, record: Mapping[Any, Any]) -> float:
         """The `score` that `rank` would give one record, without the cost of a table.
@@ -451,6 +574,71 @@ class Ranker(TableClassifier):
         counts = tally(model.profile, model.read(model.frame(X)))
         return drift_table(model.profile, model.columns, counts)
 
+    def monitor(
+        self,
+        X: Any,
+        y: Any = None,
+        by: Any = None,
+        *,
+        every: str = "month",
+        sample_weight: Any = None,
+    ) -> "Monitor":
+        """How stable the score, each column and each bin are, against training.
+
+        - `X`, `sample_weight`: new rows, and their weights.
+        - `y`: their labels, if any have arrived. The others are missing.
+        - `by`: a column of dates or periods, or a value per row. With a `time`, also "month" or
+          any other value of `every`.
+        - `every`: how to cut dates: "day", "week", "month", "quarter" or "year".
+
+        The result shows as a page in a notebook, and has `save(path)`. Its `summary` has a row per
+        period: `rows`, the score's `psi`, `mean_score` and any `problem`; with labels, also the
+        `expected` and `actual` rates and the `auc`. `columns` and `bins` have the `psi` of each.
+        `problems` lists those of the latest period that has 200 rows.
+        """
+        from kddnb.deploy.monitor import monitored  # matplotlib is slow to import
+
+        frame = self._model.frame(X)
+        return monitored(self._model, frame, y, row_weights(self, frame, sample_weight), by, every)
+
+    def report(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        value: float | None = None,
+        cost: float | None = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        title: str | None = None,
+        breakdown: Any = None,
+        wording: str | None = None,
+        action: str | None = None,
+        top: float | None = None,
+    ) -> "Page":
+        """One page on what drives the score, how well it ranks, and how to add it up.
+
+        - `X`, `y`: rows that the model was not fitted on, and their labels. Or exactly its
+          training rows, on which copies of it are then judged, as by `hold_out`.
+        - `value`, `cost`: what a hit is worth and what a contact costs, for the profit curve.
+        - `sample_weight`, `groups`: as in `fit`. Groups also stay together in the resamples for
+          the intervals.
+        - `title`: the report's heading.
+        - `breakdown`: for results by group, the names of some columns of `X`, which need not be
+          features. Or a value per row, or a DataFrame of them.
+        - `wording`: what to call the positive rows, such as "customers who churn".
+        - `action`: whether you "contact" or "refuse" the top of the ranking. By default it is
+          "refuse" if the wording, the target or its label speaks of defaults or bad loans.
+        - `top`: how many rows can be acted on, as in `precision_at`.
+
+        The result shows in a notebook, and its `save(path)` writes one self-contained HTML file.
+        """
+        from kddnb.deploy.report import report_on  # matplotlib is slow to import
+
+        details = {"value": value, "cost": cost, "title": title, "wording": wording, "top": top}
+        frame = self._model.frame(X)
+        return report_on(self, frame, y, sample_weight, groups, breakdown, action=action, **details)
+
     @property
     def segments_(self) -> pd.DataFrame:
         """A row per segment: its `rule`, its training `rows`, their `share` and `positive_rate`."""
@@ -510,8 +698,9 @@ class Ranker(TableClassifier):
         *,
         reasons: int = 0,
         direction: str = "both",
+        typed: bool = False,
     ) -> str:
-        """One SELECT that gives each row of a table its `score`.
+        """One SELECT that gives each row of a table its `score`, and a card's `points`.
 
         - `table`: its name, or "schema.name". If a name holds a dot, give a list of the parts.
         - `keep`: columns to copy before the score, such as an id. SQLite and DuckDB keep the
@@ -522,9 +711,11 @@ class Ranker(TableClassifier):
         - `reasons`: how many columns to name as `reason_1`, `reason_2` and so on, strongest first,
           with their contributions in `log_odds_1` and so on. Where a row has fewer, they are NULL.
         - `direction`: as in the method `reasons`, codes included.
+        - `typed`: write a card as a plain sum of CASEs, which a reviewer can read. The table must
+          hold numbers and dates as such, levels as they are printed, and NULL where one is missing.
         """
         _check_reasons(1 if reasons == 0 else reasons, direction)
-        return model_sql(self._model, table, keep, dialect, int(reasons), direction)
+        return model_sql(self._model, table, keep, dialect, int(reasons), direction, typed)
 
     def _find(self, column: str, other: str | None, max_levels: int | None) -> tuple[Terms, Term]:
         check_count("max_levels", 1 if max_levels is None else max_levels)
@@ -611,6 +802,7 @@ def save(ranker: Ranker, path: str | os.PathLike[str]) -> None:
             settings[name] = Ranker().get_params()[name]
     for name in ("monotone", "special"):  # JSON's keys are text, so a position becomes a name
         settings[name] = by_column(settings[name], ranker.model_.inputs, name)
+    settings["changes"] = read_changes(settings["changes"] or []) or None
     if isinstance(settings["delay"], timedelta | np.timedelta64):
         settings["delay"] = str(pd.Timedelta(settings["delay"]))
     write_model(ranker.model_, settings, path)
@@ -629,40 +821,15 @@ def load(path: str | os.PathLike[str]) -> Ranker:
 
 # %% ../nbs/ranker/01_ranker.ipynb #9738952c
 def write_report(
-    ranker: Ranker,
-    X: Any,
-    y: Any,
-    path: str | os.PathLike[str],
-    *,
-    value: float | None = None,
-    cost: float | None = None,
-    sample_weight: Any = None,
-    groups: Any = None,
-    title: str | None = None,
-    breakdown: Any = None,
-    wording: str | None = None,
-    top: float | None = None,
-) -> None:
-    """Write one self-contained HTML file on how well a model ranks, and on what it has learnt.
+    ranker: Ranker, X: Any, y: Any, path: str | os.PathLike[str], **options: Any
+) -> "Page":
+    """Save `ranker.report(X, y, **options)` as one HTML file, and return it.
 
-    - `ranker`: a fitted `Ranker`.
-    - `X`, `y`: rows that it was not fitted on, and their labels. Or exactly its training rows,
-      on which copies of it are then judged, as by `hold_out`.
+    - `ranker`, `X`, `y`, `options`: as in `Ranker.report`.
     - `path`: the file to write. It may replace a report, but no other file.
-    - `value`, `cost`: what a hit is worth and what a contact costs, for the profit curve.
-    - `sample_weight`: each row's weight.
-    - `groups`: one or more identifiers per row. Rows that share any stay together, in folds and in
-      the resamples for the intervals.
-    - `title`: the report's heading.
-    - `breakdown`: for results by group, the names of some columns of `X`, which need not be
-      features. Or a value per row, or a DataFrame of them.
-    - `wording`: what to call the positive rows, such as "customers who churn".
-    - `top`: how many rows can be acted on, as in `precision_at`, for a section on those.
     """
     if not isinstance(ranker, Ranker):
         raise TypeError(f"write_report takes a Ranker, not a {type(ranker).__name__}.")
-    check_is_fitted(ranker, "model_")
-    from kddnb.deploy.report import report_on  # matplotlib is slow to import
-
-    details = {"value": value, "cost": cost, "title": title, "wording": wording, "top": top}
-    report_on(ranker, X, y, path, sample_weight, groups, breakdown, **details)
+    check_replaces_own(path, "report")
+    (page := ranker.report(X, y, **options)).save(path)
+    return page

@@ -390,6 +390,7 @@ class _Bins(NamedTuple):
     labels: list[str]
     cases: Array  # each bin's position on the facet's axis, or -1 if it pools several
     of_row: Array
+    lists: dict[str, str] = {}  # the levels of each bin that has too many to name
 
 
 def range_words(column: Column, edges: Array, digits: int = 10) -> list[str]:
@@ -399,10 +400,10 @@ def range_words(column: Column, edges: Array, digits: int = 10) -> list[str]:
     return [f"up to {shown[0]}", *between, f"over {shown[-1]}"] if shown else ["any value"]
 
 
-def _number_bins(axis: Axis, column: Column, values: Array, most: int) -> _Bins:
+def _number_bins(axis: Axis, column: Column, values: Array, most: int | None) -> _Bins:
     assert axis.edges is not None
     n_ranges = len(axis.edges) + 1
-    step = -(-n_ranges // most)
+    step = -(-n_ranges // (most or n_ranges))
     edges = axis.edges[step - 1 :: step]
     ranges = np.arange(n_ranges) if step == 1 else np.full(len(edges) + 1, -1)
     with np.errstate(over="ignore"):  # a special code also has a float32 spelling
@@ -422,19 +423,37 @@ def _level_bins(axis: Axis, values: Array) -> _Bins:
         labels[unseen], cases[unseen] = "(any other)", -1
     return _Bins(labels, cases, np.where(of_row < 0, unseen, of_row))
 
+
+def _joined(bins: _Bins, name: str, effects: Array) -> _Bins:
+    """Levels, of which those with equal rows of `effects` share a bin."""
+    line = pd.factorize(np.unique(effects, axis=0, return_inverse=True)[1].ravel())[0]
+    labels = pd.Series(bins.labels).groupby(line).agg(", ".join).tolist()
+    lists: dict[str, str] = {}
+    for k, text in enumerate(labels):
+        if len(text) > 60 and k == line[-2]:
+            labels[k] = "(any other)"
+        elif len(text) > 60 and (line == k).sum() > 1:
+            labels[k] = f"{name} list {len(lists) + 1}"
+            lists[labels[k]] = text
+    return _Bins(labels, np.unique(line, return_index=True)[1], line[bins.of_row], lists)
+
 # %% ../../nbs/ranker/13_effects.ipynb #ec5d3181
 def bin_table(
-    terms: Terms, term: Term, table: Table, positive: Array, weights: Array, most: int
+    terms: Terms, term: Term, table: Table, positive: Array, weights: Array, most: int | None
 ) -> pd.DataFrame:
     """Each bin's `rows`, `rate`, `woe` and `log_odds`, and whether it is `pooled`.
 
-    A facet has about `most` bins at most. A pair has a line for each two of theirs.
+    A facet has about `most` bins at most. A pair has a line for each two of theirs. With None,
+    nothing is pooled, and `attrs["lists"]` has the levels of bins that are too long to name.
     """
     axes, exact = tabulate(terms, term, most)
     sides = []
-    for facet, axis in zip(term, axes):
+    for k, (facet, axis) in enumerate(zip(term, axes)):
         values = facet_values(terms, facet, table)
-        if axis.edges is None:
+        if axis.edges is None and most is None and (len(term) > 1 or len(axis.labels) > 34):
+            effects = np.moveaxis(exact, k, 0).reshape(len(axis.labels), -1)
+            sides.append(_joined(_level_bins(axis, values), axis.name, effects))
+        elif axis.edges is None:
             sides.append(_level_bins(axis, values))
         else:
             sides.append(_number_bins(axis, terms.column(facet), values, most))
@@ -456,4 +475,6 @@ def bin_table(
         "log_odds": np.where(pooled, mean, exact[tuple(cases)]),
         "pooled": pooled,
     }
-    return pd.DataFrame(columns, labels)
+    found = pd.DataFrame(columns, labels)
+    found.attrs["lists"] = {name: text for side in sides for name, text in side.lists.items()}
+    return found

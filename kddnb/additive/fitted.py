@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['QUANTILES', 'N_BUCKETS', 'MISSING', 'OTHER', 'UNSEEN', 'WATCHED', 'Spread', 'buckets', 'number_spread', 'row_hashes',
            'fingerprint', 'Profile', 'used_columns', 'explaining_rows', 'mean_sizes', 'learn_profile', 'drawn_rows',
-           'tally', 'Fallback', 'Model']
+           'tally', 'Revision', 'Fallback', 'Model']
 
 # %% ../../nbs/ranker/10_fitted_model.ipynb #56973330
 import hashlib
@@ -57,12 +57,15 @@ def _level_spread(sample: Dataset, j: int) -> Spread:
     column = sample.table.columns[j]
     codes = sample.table.cells(j)
     mass = np.bincount(codes, sample.weights, len(column.levels) + 1) / sample.weights.sum()
-    marks = 1.0 + np.argsort(-mass[1:].round(12), kind="stable")[: OTHER - 1]
+    known = mass[1 : len(column.levels) + 1]  # a revision's rows may bring new levels
+    marks = 1.0 + np.argsort(-known.round(12), kind="stable")[: OTHER - 1]
     owners = np.arange(len(codes)) if sample.groups is None else sample.groups
     an_owner = np.zeros(len(mass), owners.dtype)
     an_owner[codes] = owners
     shared = np.bincount(codes, owners != an_owner[codes], len(mass)) > 0
-    shares = np.bincount(buckets(column, marks, np.arange(len(mass))), mass, N_BUCKETS)
+    shares = np.bincount(
+        buckets(column, marks, np.arange(len(mass))).clip(max=OTHER), mass, N_BUCKETS
+    )
     return Spread(marks, shares, min(1.0, float(mass[1:][~shared[1:]].sum())))
 
 
@@ -107,6 +110,7 @@ class Profile:
     spreads: dict[int, Spread]  # for each column that an additive model reads, most important first
     witnesses: Array  # the hashes of a few rows
     scores: Spread | None = None  # of that additive model's log-odds; format 1 did not keep it
+    lines: dict[int, Array] = field(default_factory=dict)  # by a card's column, each line's share
 
 
 def used_columns(by_class: Sequence[AdditiveModel]) -> list[int]:
@@ -200,6 +204,17 @@ def _arrays(value: Any) -> Iterator[Array]:
             yield from _arrays(part)
 
 
+class Revision(NamedTuple):
+    """One change to a fitted model, for the record."""
+
+    change: str
+    note: str = ""
+    auc_before: float | None = None
+    auc_after: float | None = None
+    measured_on: str = ""
+    base_rate: float | None = None  # of a recalibration
+
+
 class Fallback(NamedTuple):
     """The model for rows whose level of one column was never seen."""
 
@@ -229,6 +244,7 @@ class Model:
     shifts: Shifts | None = field(default=None, kw_only=True)  # of `additive`; see `with_shifts`
     fallback: Fallback | None = field(default=None, kw_only=True)
     set_aside: dict[str, str] = field(default_factory=dict, kw_only=True)  # other inputs' roles
+    revisions: tuple[Revision, ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         for array in _arrays([self.by_class, self.profile, self.classes]):

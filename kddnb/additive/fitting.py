@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['PRESETS', 'PAIRED_FEATURES', 'PAIRED_CODES', 'MAX_PAIRS', 'SEGMENT_TERMS', 'SEGMENT_FEATURES', 'SPLIT_BINS',
            'WEIGHT_PENALTY', 'SLOPE_PENALTY', 'FALLBACK_SHARE', 'RARE_NOVELTY', 'RARE_FALLBACK_SHARE', 'GIVEAWAY_AUC',
-           'GIVEAWAY_COLUMNS', 'GIVEAWAY_ROWS', 'Recipe', 'fit_additive', 'fit_model', 'fit_warnings']
+           'GIVEAWAY_COLUMNS', 'GIVEAWAY_ROWS', 'Recipe', 'rescaled', 'calibration', 'counted', 'fit_additive',
+           'without_column', 'profiled', 'completed', 'fit_model', 'fit_warnings']
 
 # %% ../../nbs/ranker/09_fitting.ipynb #bb731884
 from collections.abc import Callable, Iterator
@@ -61,7 +62,7 @@ from kddnb.additive.model import (
     without_unused,
 )
 from .purification import find_shifts, purified
-from .scorecard import Limits, fit_card
+from .scorecard import Limits, card_boxes, fit_card
 from kddnb.additive.shaping import (
     Constraints,
     Judges,
@@ -369,7 +370,7 @@ def _fit_segments(
     return additive, scores
 
 # %% ../../nbs/ranker/09_fitting.ipynb #319a9188
-def _rescaled(additive: AdditiveModel, factor: float, shift: float) -> AdditiveModel:
+def rescaled(additive: AdditiveModel, factor: float, shift: float) -> AdditiveModel:
     """The additive model of `factor` times the log-odds, plus `shift`."""
     return replace(
         additive,
@@ -416,25 +417,24 @@ def _with_trees(
     for share, (start, grown) in zip(shares[1:], forests):
         shift += share * start
         trees += [Tree(nodes, share * values) for nodes, values in grown if share]
-    return replace(_rescaled(additive, shares[0], shift), trees=trees), blend + level
+    return replace(rescaled(additive, shares[0], shift), trees=trees), blend + level
 
 # %% ../../nbs/ranker/09_fitting.ipynb #e4cb4ec0
 SLOPE_PENALTY = 10.0  # the ridge on the calibration's slope leaving 1
 
 
-def _calibrated(
-    additive: AdditiveModel, scores: Array, y: Array, weights: Array, offset: float
-) -> AdditiveModel:
+def calibration(scores: Array, y: Array, weights: Array, offset: float = 0) -> tuple[float, float]:
+    """The factor and the shift that make `scores` the best log-odds of `y`."""
     centre = np.average(scores, weights=weights)
     Z = np.column_stack([scores - centre, np.ones(len(y))])
     start = np.array([1, centre + offset])
     penalty = np.array([SLOPE_PENALTY, 1.0])
     slope, level = refit(Z, y, weights, start, penalty, np.arange(len(y)))
     slope = max(slope, 0.0)  # the order may be lost, but never turned round
-    return _rescaled(additive, slope, level - offset - slope * centre)
+    return slope, level - offset - slope * centre
 
 
-def _counted(additive: AdditiveModel, training: Training, weights: Array) -> AdditiveModel:
+def counted(additive: AdditiveModel, training: Training, weights: Array) -> AdditiveModel:
     """`additive` with each node's size and positives, and mean intercepts in the inner nodes."""
     nodes = additive.segments.nodes
     codes = np.zeros((len(additive.features), len(weights)), np.uint8)
@@ -468,7 +468,7 @@ def fit_additive(
         additive = fit_card(
             training, folds, recipe.limits, seed, done, rows.card_values, rows.stands_for
         )
-        return _counted(additive, training, rows.stands_for)
+        return counted(additive, training, rows.stands_for)
 
     features, codes, effects = _choose_effects(rows, recipe, seed)
     done()
@@ -482,9 +482,10 @@ def fit_additive(
         additive, scores = _with_trees(
             additive, scores, training, codes, curves.strengths, folds, held, seed
         )
-    additive = _calibrated(additive, scores, y[held.rows], rows.given[held.rows], held.offset)
+    slope, shift = calibration(scores, y[held.rows], rows.given[held.rows], held.offset)
+    additive = rescaled(additive, slope, shift)
     additive = without_unused(rows.additive_values(additive, keep_turns=recipe.simple))
-    additive = _counted(
+    additive = counted(
         coarsened(additive) if recipe.simple else additive, training, rows.stands_for
     )
     done()
@@ -516,7 +517,7 @@ def _leaned_on(model: Model) -> BinnedFeature | None:
     return None
 
 
-def _without(sample: Dataset, j: int) -> Dataset:
+def without_column(sample: Dataset, j: int) -> Dataset:
     """`sample` with column `j` empty, and the rows of each of its levels in one group."""
     table, cells = sample.table, sample.table.cells(j)
     groups = link_groups(np.where(cells == 0, np.nan, cells))
@@ -526,6 +527,35 @@ def _without(sample: Dataset, j: int) -> Dataset:
     columns, values = list(table.columns), list(table.values)
     columns[j], values[j] = Column(columns[j].name, "empty"), np.full(len(values[j]), np.nan)
     return replace(sample, table=replace(table, columns=columns, values=values), groups=groups)
+
+
+def profiled(
+    by_class: list[AdditiveModel], shown: AdditiveModel, fair: Dataset, asked: Constraints
+) -> dict[str, Any]:
+    """The fields of a `Model` that follow from its additive models and their `fair` rows."""
+    some, columns = explaining_rows(fair), fair.table.columns
+    shifts = find_shifts(shown, some.table, some.weights, asked.signs)
+    profile = learn_profile(fair, purified(shown, shifts, columns), used_columns(by_class))
+    monotone = {columns[j].name: sign for j, sign in sorted(asked.signs.items())}
+    return {"by_class": by_class, "shifts": shifts, "profile": profile, "monotone": monotone}
+
+
+def completed(model: Model, fair: Dataset, fallback: Fallback | None) -> Model:
+    """`model` with its `fallback` and a card's shares, and without unused columns' details."""
+    profile, columns = model.profile, model.columns
+    if fallback is not None:
+        other = fallback.model
+        used = used_columns([*model.by_class, *other.by_class])
+        profile = learn_profile(fair, model.purified, used)
+        other = replace(other, profile=replace(other.profile, witnesses=profile.witnesses))
+        fallback = fallback._replace(model=other)
+    for j, box in card_boxes(model).items():
+        masses = np.bincount(box.lines(fair.table), fair.weights, len(box.words))
+        profile.lines[j] = masses / masses.sum()
+    for j, column in enumerate(columns):  # both models hold this list
+        if j not in profile.spreads:
+            columns[j] = replace(column, levels=[], low=0.0, high=0.0, presence=False)
+    return replace(model, profile=profile, fallback=fallback)
 
 
 def fit_model(
@@ -547,7 +577,7 @@ def fit_model(
     fair = data.fair
     scored = [positive] if len(classes) == 2 else range(len(classes))
     asked = read_constraints(data.sample, positive, monotone, special)
-    columns, some = without_codes(data.sample.table, asked), explaining_rows(fair)
+    columns = without_codes(data.sample.table, asked)
 
     def fit(rows: LocalData, cv: Any) -> Model:
         if not (folds := rows.sample.folds(cv, seed)):
@@ -557,33 +587,20 @@ def fit_model(
             for k in scored:
                 constraints = asked if k == positive else asked.reversed()
                 by_class.append(fit_additive(rows, k, folds, recipe, seed, bar.update, constraints))
-        additive = by_class[scored.index(positive)]
-        shifts = find_shifts(additive, some.table, some.weights, asked.signs)
         return Model(
             columns=columns,
-            by_class=by_class,
             positive=positive,
-            profile=learn_profile(
-                fair, purified(additive, shifts, columns), used_columns(by_class)
-            ),
             classes=classes.copy(),
             inputs=tuple(column.name for column in columns),
             preset=preset,
-            monotone={columns[j].name: sign for j, sign in sorted(asked.signs.items())},
-            shifts=shifts,
+            **profiled(by_class, by_class[scored.index(positive)], fair, asked),
         )
 
-    model = fit(data, cv)
+    model, fallback = fit(data, cv), None
     if (gate := _leaned_on(model)) is not None:
-        other = fit(LocalData(_without(fair, gate.columns[0])), cv if isinstance(cv, int) else 4)
-        profile = learn_profile(
-            fair, model.purified, used_columns([*model.by_class, *other.by_class])
-        )
-        other = replace(other, profile=replace(other.profile, witnesses=profile.witnesses))
-        model = replace(model, profile=profile, fallback=Fallback(gate, other))
-    for j, column in enumerate(columns):  # both models hold this list
-        if j not in model.profile.spreads:
-            columns[j] = replace(column, levels=[], low=0.0, high=0.0, presence=False)
+        others = LocalData(without_column(fair, gate.columns[0]))
+        fallback = Fallback(gate, fit(others, cv if isinstance(cv, int) else 4))
+    model = completed(model, fair, fallback)
     return replace(model, profile=data.whole(model.profile))
 
 # %% ../../nbs/ranker/09_fitting.ipynb #470ba8aa

@@ -68,6 +68,7 @@ class BinnedFeature:
     keys: Array = field(default_factory=lambda: np.empty(0))  # sorted; none for a single category
     bins: Array = field(default_factory=lambda: np.empty(0, np.uint8))  # per key, then unseen
     special: tuple[float, ...] = ()  # codes that the thresholds read as missing
+    missing_with: int | None = None  # on a card, the bin whose line bin 0 shares: 0 for its own
 
     def numbers(self, table: Table) -> Array:
         """What the thresholds cut, for each row."""

@@ -109,7 +109,7 @@ def _curve(ax: Axes, axis: Axis, values: Array, column: Column, spread: Spread |
     low, high = _span(column, marks, edges, values)
     first, last = np.searchsorted(edges, [low, high])
     if first < last:  # a step at the very edge, such as "up to 0", needs room to be seen
-        low = min(low, edges[first] - (high - low) / 15)
+        low = max(min(low, edges[first] - (high - low) / 15), 0 if column.low >= 0 else -np.inf)
     shown = values[first : last + 1]
     corners = np.r_[low, edges[first:last], high]
     ax.axhline(0, color="grey", lw=0.8)
@@ -121,6 +121,10 @@ def _curve(ax: Axes, axis: Axis, values: Array, column: Column, spread: Spread |
     _off_the_curve(ax, axis, values, spread)
     name = _wrapped(axis.name, 32) + ("" if unit == 1 else f" / {unit:g}")
     ax.set(xlabel=name + _scale(ax, column, marks), ylabel="log-odds")
+    if column.low >= 0 > ax.get_xlim()[0]:  # no count is below zero, so zero itself gets a dot
+        ax.set_xlim(left=0)
+        if corners[1] == 0:
+            ax.plot(0, shown[0], "o", color=COLORS[6], clip_on=False)
 
 # %% ../../nbs/ranker/14_effect_plots.ipynb #41576757
 def _edge_ticks(axis: Axis, column: Column) -> dict[float, str]:

@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['SPLITS_PER_FOLD', 'REFIT_RIDGE', 'REFIT_ROUNDS', 'REFIT_PROGRESS', 'REFIT_SOLVER_STEPS', 'group_factors',
            'group_discount', 'key_features', 'LocalRows', 'LocalData', 'Lined', 'Layout', 'line_scores', 'line_sums',
-           'in_order', 'refit_lines']
+           'in_order', 'refit_lines', 'neighbours', 'lay_out_values', 'additive_layout', 'additive_lines',
+           'with_values']
 
 # %% ../../nbs/ranker/11_all_rows.ipynb #722515f9
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,12 +23,14 @@ from .._runtime import Array, kernel, thread_map
 from .boosting import gradients, level, log_loss_sum
 from .encoding import Training, column_features, lookup_features
 from .fitted import Profile
-from .interactions import MAX_CROSS_FOLDS
-from .model import AdditiveModel, BinnedFeature
+from .interactions import MAX_CROSS_FOLDS, centre
+from .model import AdditiveModel, BinnedFeature, Tree
 from .scorecard import Draft, PreBins
-from .shaping import Constraints
+from .shaping import Constraints, part_missing_from_codes
 from ..data.dataset import Dataset
 from ..data.folds import Folds, assign_folds
+from ..data.tables import Table
+from ..models.trees import add_tree
 
 # %% ../../nbs/ranker/11_all_rows.ipynb #28ac9ac3
 def group_factors(sizes: Array, positives: Array) -> Array:
@@ -246,3 +250,71 @@ def refit_lines(
         if g @ (trial - best) < REFIT_PROGRESS * sums[-1, 0]:
             break
     return best
+
+# %% ../../nbs/ranker/11_all_rows.ipynb #db6861ea
+def neighbours(places: Array, signs: Array | int) -> Array:
+    """Pairs of `places` that follow each other along the first axis, the lower one first."""
+    pairs = np.stack([places[:-1], places[1:]], axis=-1)
+    signs = np.broadcast_to(signs, pairs.shape[:-1])
+    return np.concatenate([pairs[signs > 0], pairs[signs < 0][:, ::-1]])
+
+
+def lay_out_values(values: list[Array], factors: Array, rising: list[tuple[int, Array]]) -> Layout:
+    """The layout of some effects' `values`. `rising` holds an effect, and pairs of its lines."""
+    starts = np.cumsum([0, *map(len, values)])
+    pairs = [np.empty((0, 2), int), *(starts[k] + direction for k, direction in rising)]
+    return Layout(starts, np.ascontiguousarray(factors), np.concatenate(pairs))
+
+
+def additive_layout(
+    additive: AdditiveModel, training: Training, keep_turns: bool
+) -> tuple[Layout, list[Array], dict[int, Array]]:
+    """The layout, the values, and the line that owns each cell of each effect."""
+    values, owners, rising = [additive.segments.values], {}, []
+    for e, effect in enumerate(additive.effects):
+        if effect.table.any() and additive.weights[:, e].any():
+            distinct, owner = np.unique(effect.table, return_inverse=True)
+            owners[e] = owner = owner.reshape(effect.shape)
+            features = [additive.features[v] for v in effect.features]
+            for k, sign in enumerate(training.feature_signs(features)):
+                rising.append((len(values), neighbours(np.moveaxis(owner, k, 0)[1:], sign)))
+            if keep_turns and len(features) == 1 and features[0].kind not in ("level", "special"):
+                turns = neighbours(owner[1:], np.diff(effect.table[1:], axis=0))
+                rising.append((len(values), turns))
+            values.append(distinct)
+    factors = np.column_stack([np.ones(len(additive.weights)), additive.weights[:, list(owners)]])
+    return lay_out_values(values, factors, rising), values, owners
+
+# %% ../../nbs/ranker/11_all_rows.ipynb #14b2fc35
+def additive_lines(
+    additive: AdditiveModel, owners: dict[int, Array], codes: Array, y: Array, weights: Array
+) -> Lined:
+    """The lines that rows with these `codes` meet."""
+    segment = additive.segment_of(codes)
+    lines = np.empty((len(y), len(owners) + 1), np.uint16)
+    lines[:, 0] = segment
+    for k, (e, owner) in enumerate(owners.items(), 1):
+        lines[:, k] = owner.ravel()[additive.effects[e].cells(codes)]
+    offset = np.zeros(len(y))
+    for nodes, values in additive.trees:
+        add_tree(nodes.copy(), values.copy(), codes, np.ones(len(codes), bool), offset)
+    return Lined(lines, segment, offset, y, weights)
+
+
+def with_values(
+    additive: AdditiveModel, owners: dict[int, Array], values: list[Array], rows: Table, w: Array
+) -> AdditiveModel:
+    """`additive` with new `values`, centred over some `rows` of weights `w`."""
+    intercepts, codes = values[0], additive.codes(rows)
+    tables = [np.zeros((1, *effect.shape)) for effect in additive.effects]
+    masses: list[Array] = [np.ones(effect.shape) for effect in additive.effects]
+    for (e, owner), table in zip(owners.items(), values[1:]):
+        tables[e][0] = table[owner]
+        cells = additive.effects[e].cells(codes)
+        masses[e] = np.bincount(cells, w, owner.size).reshape(owner.shape)
+        intercepts = intercepts + additive.weights[:, e] * centre([tables[e]], [masses[e]])
+    own = [e for e, effect in enumerate(additive.effects) if len(effect.features) == 1]
+    features = [additive.features[additive.effects[e].features[0]] for e in own]
+    part_missing_from_codes(features, [tables[e] for e in own], [masses[e] for e in own])
+    effects = [replace(effect, table=table[0]) for effect, table in zip(additive.effects, tables)]
+    return replace(additive, effects=effects, segments=Tree(additive.segments.nodes, intercepts))

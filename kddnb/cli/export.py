@@ -45,6 +45,7 @@ def _write_query(
     keep: list[str],
     reasons: int,
     direction: str,
+    typed: bool,
 ) -> None:
     check_reasons(reasons, direction)
     from kddnb.deploy.scoring import model_kinds, recall
@@ -56,7 +57,8 @@ def _write_query(
         say("Note: The query needs the columns of history, and does not make them.", err=True)
     id_ = recall(ranker.model_, "id", str)
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
-    _write(ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction) + "\n", out)
+    query = ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction, typed=typed)
+    _write(query + "\n", out)
 
 
 @click.command()
@@ -76,6 +78,7 @@ def _write_query(
 )
 @columns_option("--keep", "Columns to select beside the score.  [default: the id given to fit]")
 @reason_options
+@click.option("--typed", is_flag=True, help="A card's query as a plain sum, for a clean table.")
 @click.option("--card", is_flag=True, help="A card's points: a page if --out is .html, else CSV.")
 @click.option("--base", default=600.0, metavar="X", help="The points at --odds.  [default: 600]")
 @click.option(

@@ -16,6 +16,7 @@ from kddnb.cli.evaluate import evaluate
 from kddnb.cli.export import export
 from kddnb.cli.fit import fit
 from kddnb.cli.reproduce import reproduce
+from kddnb.cli.review import monitor, recalibrate, revise
 from kddnb.cli.score import score
 
 
@@ -56,7 +57,7 @@ class _Commands(click.Group):
 @click.group(
     "kddnb",
     cls=_Commands,
-    commands=[demo, fit, score, evaluate, export, reproduce],
+    commands=[demo, fit, score, evaluate, export, revise, recalibrate, monitor, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__)

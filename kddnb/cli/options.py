@@ -21,7 +21,7 @@ HEADINGS = {
     "The model": "preset models max_lines max_columns monotone special",
     "A log of events": "by amounts windows horizon every active history since until",
     "Judging it": "cv period plot top per_day entity worth",
-    "The report": "report value cost breakdown wording",
+    "The report": "report value cost breakdown wording action",
     "Where to work": "jobs scheduler",
     "Reading the file": "sep quote decimal encoding header names skip_rows sheet day_first",
 }
@@ -135,6 +135,13 @@ role_options = _together(
 )
 
 
+monotone_option = click.option(
+    "--monotone",
+    metavar="COLUMN=WAY",
+    multiple=True,
+    help="Let the score only go 'up' (or 1), or 'down' (or -1), as a column rises. "
+    "In a fit, 'auto' alone picks the ways that the data shows.",
+)
 model_options = _together(
     click.option(
         "--max-lines",
@@ -148,13 +155,7 @@ model_options = _together(
         metavar="N",
         help="A card's most columns.  [default: 12]",
     ),
-    click.option(
-        "--monotone",
-        metavar="COLUMN=WAY",
-        multiple=True,
-        help="Let the score only go 'up' (or 1), or 'down' (or -1), as a column rises. "
-        "'auto' alone picks the ways that the data shows.",
-    ),
+    monotone_option,
     click.option(
         "--special",
         metavar="COLUMN=CODES",
@@ -165,7 +166,8 @@ model_options = _together(
 _WAYS = {"up": 1, "1": 1, "+1": 1, "down": -1, "-1": -1, "0": 0, "auto": "auto"}
 
 
-def _directions(given: Iterable[str]) -> dict[str, Any]:
+def directions(given: Iterable[str]) -> dict[str, Any]:
+    """Each column's direction, from the values of `--monotone`."""
     ways: dict[str, Any] = {}
     one = rf"(.+?)=\s*({'|'.join(map(re.escape, _WAYS))})\s*(?:,|$)"
     for text in given:
@@ -195,7 +197,7 @@ def take_settings(flags: dict[str, Any], card: bool) -> dict[str, Any]:
     limits = {name: flags.pop(name) for name in ("max_lines", "max_columns")}
     if any(limits.values()) and not card:
         raise click.UsageError("--max-lines and --max-columns need --preset card.")
-    ways = "auto" if monotone == ("auto",) else _directions(monotone)
+    ways = "auto" if monotone == ("auto",) else directions(monotone)
     settings = {"monotone": ways, "special": _codes(flags.pop("special")), **limits}
     return {name: given for name, given in settings.items() if given}
 
@@ -268,6 +270,11 @@ report_options = _together(
     click.option(
         "--wording", metavar="TEXT", help="The report's words, such as 'customers who churn'."
     ),
+    click.option(
+        "--action",
+        type=click.Choice(["contact", "refuse"]),
+        help="What is done to the top of the ranking.  [default: from the wording and the target]",
+    ),
 )
 
 
@@ -280,9 +287,11 @@ def take_report(flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
         from kddnb.metrics.decisions import check_prices
 
         check_prices(**prices)
-    if path is None and (flags["breakdown"] or flags["wording"]):
-        raise click.UsageError("--breakdown and --wording are for the report: add --report FILE.")
-    return path, prices | {"wording": flags.pop("wording")}
+    if path is None and (flags["breakdown"] or flags["wording"] or flags["action"]):
+        raise click.UsageError(
+            "--breakdown, --wording and --action are for a report: add --report FILE."
+        )
+    return path, prices | {key: flags.pop(key) for key in ("wording", "action")}
 
 
 reason_options = _together(

@@ -10,7 +10,6 @@ away.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,21 +19,25 @@ from kddnb._runtime import Array
 from kddnb.additive.boosting import level
 from kddnb.additive.encoding import Training
 from kddnb.additive.fitted import Profile
-from kddnb.additive.interactions import centre
-from kddnb.additive.model import AdditiveModel, BinnedFeature, Tree, row_keys, without_unused
+from kddnb.additive.model import AdditiveModel, BinnedFeature, row_keys, without_unused
 from kddnb.additive.scorecard import Draft, PreBins
-from kddnb.additive.shaping import Constraints, part_missing_from_codes
+from kddnb.additive.shaping import Constraints
 from kddnb.additive.training import (
     Layout,
     Lined,
     LocalData,
     LocalRows,
+    additive_layout,
+    additive_lines,
     group_discount,
     group_factors,
     key_features,
+    lay_out_values,
     line_scores,
     line_sums,
+    neighbours,
     refit_lines,
+    with_values,
 )
 from kddnb.data.columns import Column
 from kddnb.data.dataset import Dataset
@@ -53,7 +56,6 @@ from kddnb.deploy.distributed_table import (
     with_weights,
 )
 from kddnb.deploy.partitions import PerPartition
-from kddnb.models.trees import add_tree
 
 SUMMARY_ROWS = 2_000_000  # the most for a numeric code, or a pair of categories
 
@@ -139,15 +141,7 @@ def _additive_lines(
             if cells is None
             else cells.apply(table, partition.cross_folds)
         )
-    segment = additive.segment_of(codes)
-    lines = np.empty((len(table), len(owners) + 1), np.uint16)
-    lines[:, 0] = segment
-    for k, (e, owner) in enumerate(owners.items(), 1):
-        lines[:, k] = owner.ravel()[additive.effects[e].cells(codes)]
-    offset = np.zeros(len(table))
-    for nodes, values in additive.trees:
-        add_tree(nodes.copy(), values.copy(), codes, np.ones(len(codes), bool), offset)
-    return Lined(lines, segment, offset, partition.y, partition.weights)
+    return additive_lines(additive, owners, codes, partition.y, partition.weights)
 
 
 def _card_lines(
@@ -158,19 +152,6 @@ def _card_lines(
     met = [segment, *(lines[pre_binned.apply(table)] for pre_binned, lines in pre_bins)]
     lines = np.column_stack(met).astype(np.uint16)
     return Lined(lines, segment, np.zeros(len(table)), partition.y, partition.weights)
-
-
-def _neighbours(places: Array, signs: Array | int) -> Array:
-    """Pairs of `places` that follow each other along the first axis, the lower one first."""
-    pairs = np.stack([places[:-1], places[1:]], axis=-1)
-    signs = np.broadcast_to(signs, pairs.shape[:-1])
-    return np.concatenate([pairs[signs > 0], pairs[signs < 0][:, ::-1]])
-
-
-def _layout(values: list[Array], factors: Array, rising: list[tuple[int, Array]]) -> Layout:
-    starts = np.cumsum([0, *map(len, values)])
-    pairs = [np.empty((0, 2), int), *(starts[k] + direction for k, direction in rising)]
-    return Layout(starts, np.ascontiguousarray(factors), np.concatenate(pairs))
 
 
 def _group_sums(positive: int, partition: TypedPartition) -> pd.DataFrame | None:
@@ -257,18 +238,6 @@ class DistributedRows(LocalRows):
         found[: layout.starts[1]] += undiscounted - discounted
         return np.split(found, layout.starts[1:-1])
 
-    def _order(
-        self, additive: AdditiveModel, e: int, owner: Array, keep_turns: bool
-    ) -> list[Array]:
-        """The pairs of an effect's lines that must not cross."""
-        effect = additive.effects[e]
-        features = [additive.features[v] for v in effect.features]
-        signs = self.training.feature_signs(features)
-        pairs = [_neighbours(np.moveaxis(owner, k, 0)[1:], sign) for k, sign in enumerate(signs)]
-        if keep_turns and len(features) == 1 and features[0].kind not in ("level", "special"):
-            pairs.append(_neighbours(owner[1:], np.diff(effect.table[1:], axis=0)))
-        return pairs
-
     def additive_values(self, additive: AdditiveModel, keep_turns: bool) -> AdditiveModel:
         used = set(without_unused(additive).features)
         binned = {
@@ -276,48 +245,18 @@ class DistributedRows(LocalRows):
             for v, other in enumerate(additive.features)
             if other in used
         }
-        values, owners, rising = [additive.segments.values], {}, []
-        for e, effect in enumerate(additive.effects):
-            if effect.table.any() and additive.weights[:, e].any():
-                distinct, owner = np.unique(effect.table, return_inverse=True)
-                owners[e] = owner.reshape(effect.shape)
-                rising += [
-                    (len(values), order)
-                    for order in self._order(additive, e, owners[e], keep_turns)
-                ]
-                values.append(distinct)
-        factors = np.column_stack(
-            [np.ones(len(additive.weights)), additive.weights[:, list(owners)]]
-        )
-        lining = partial(_additive_lines, additive, owners, binned)
-        intercepts, *found = self._refitted(_layout(values, factors, rising), values, lining)
-
-        tables = [np.zeros((1, *effect.shape)) for effect in additive.effects]
-        masses: list[Array] = [np.ones(effect.shape) for effect in additive.effects]
-        codes = np.zeros((len(additive.features), len(self.given)), np.uint8)
-        for v in binned:
-            codes[v] = additive.features[v].apply(self.training.table)
-        for (e, owner), table in zip(owners.items(), found):
-            tables[e][0] = table[owner]
-            cells = additive.effects[e].cells(codes)
-            masses[e] = np.bincount(cells, self.stands_for, prod(owner.shape)).reshape(owner.shape)
-            intercepts = intercepts + additive.weights[:, e] * centre([tables[e]], [masses[e]])
-        part_missing_from_codes(additive.features, tables, masses)
-        effects = [
-            replace(effect, table=table[0]) for effect, table in zip(additive.effects, tables)
-        ]
-        return replace(
-            additive, effects=effects, segments=Tree(additive.segments.nodes, intercepts)
-        )
+        layout, values, owners = additive_layout(additive, self.training, keep_turns)
+        found = self._refitted(layout, values, partial(_additive_lines, additive, owners, binned))
+        return with_values(additive, owners, found, self.training.table, self.stands_for)
 
     def card_values(self, pre_bins: list[PreBins], draft: Draft) -> Draft:
         chosen = [(pre_bins[c], lines) for c, lines in draft.bins.items()]
         values = [np.zeros(1), *(draft.values[c] for c in draft.bins)]
         rising = [
-            (k, _neighbours(lines[1 : pre_binned.feature.n_bins].astype(int), pre_binned.sign))
+            (k, neighbours(lines[1 : pre_binned.feature.n_bins].astype(int), pre_binned.sign))
             for k, (pre_binned, lines) in enumerate(chosen, 1)
         ]
-        layout = _layout(values, np.ones((1, len(values))), rising)
+        layout = lay_out_values(values, np.ones((1, len(values))), rising)
         base, *found = self._refitted(layout, values, partial(_card_lines, chosen))
         return draft._replace(values=dict(zip(draft.bins, found)), base=base.item())
 

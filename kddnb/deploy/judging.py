@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from kddnb._runtime import using_threads
+from kddnb._runtime import Array, using_threads
 from kddnb.additive.drift import warn_of_drift
-from kddnb.additive.fitted import Model
+from kddnb.additive.fitted import Model, Revision
 from kddnb.data.dataset import Dataset, labelled_rows
 from kddnb.data.roles import Roles
 from kddnb.data.target import check_aligned, entity_codes
 from kddnb.data.warnings import LeakWarning, collecting_warnings, warn
 from kddnb.model_selection.evaluation import score_table
-from kddnb.model_selection.holdout import HeldOut
+from kddnb.model_selection.holdout import HeldOut, hold_out
 
 
 def overlap_warning(model: Model, seen: float | None, n_rows: int) -> str:
@@ -41,17 +41,23 @@ def _roles_in(ranker: Any, frame: pd.DataFrame) -> tuple[Roles, pd.DataFrame]:
     return roles, frame[[name for name in inputs if name in frame]]
 
 
+def row_weights(ranker: Any, frame: pd.DataFrame, sample_weight: Any) -> Array:
+    """The weights given, or else those of the model's weight column, if `frame` has it."""
+    check_aligned(X=frame, sample_weight=sample_weight)
+    roles, inputs = _roles_in(ranker, frame)
+    return roles.weights(inputs, sample_weight)
+
+
 def new_rows(
     ranker: Any, frame: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None
 ) -> Dataset:
     """Rows to judge a model on. Unless others are given, it finds its own weights and groups."""
-    roles, inputs = _roles_in(ranker, frame)
     if groups is None:
         names = [name for name, role in ranker.model_.set_aside.items() if role in ("id", "group")]
         keys = pd.DataFrame({name: entity_codes(frame[name]) for name in names if name in frame})
         groups = keys.where(keys >= 0).to_numpy() if keys.size else None
-    check_aligned(X=frame, sample_weight=sample_weight)
-    return labelled_rows(frame, y, roles.weights(inputs, sample_weight), groups, ranker.pos_label_)
+    weights = row_weights(ranker, frame, sample_weight)
+    return labelled_rows(frame, y, weights, groups, ranker.pos_label_)
 
 
 def training_rows(
@@ -70,6 +76,23 @@ def training_rows(
         if len(table) != model.profile.rows or model.origin.get("rows", digest) != digest:
             return None
         return copy.dataset(inputs, y, sample_weight, groups)
+
+
+def judge_copies(ranker: Any, data: Dataset, **settings: Any) -> HeldOut | None:
+    """The held-out scores of copies of a fitted model, with any other `settings`."""
+    cv = ranker.cv if isinstance(ranker.cv, int) else 4
+    return hold_out(clone(ranker).set_params(cv=cv, **settings), data)
+
+
+def with_costs(ranker: Any, data: Dataset, n_changes: int) -> tuple[Revision, ...]:
+    """The record of a revised model, with the held-out AUCs around its last `n_changes`."""
+    record, changes = list(ranker.model_.revisions), ranker.changes
+    after = judge_copies(ranker, data)
+    for k in range(1, n_changes + 1):
+        if after and (before := judge_copies(ranker, data, changes=changes[:-k])):
+            found = {"auc_before": before.auc(), "auc_after": after.auc()}
+            record[-k], after = record[-k]._replace(**found, measured_on=after.rows), before
+    return tuple(record)
 
 
 def judge_model(ranker: Any, data: Dataset, words: str) -> HeldOut:

@@ -26,6 +26,7 @@ from kddnb.additive.fitted import (
     Fallback,
     Model,
     Profile,
+    Revision,
     Spread,
     used_columns,
 )
@@ -50,7 +51,7 @@ def _feature_json(feature: BinnedFeature) -> dict[str, Any]:
         "keys": [None if key == np.inf else key for key in feature.keys.tolist()],
         "bins": feature.bins.tolist(),
         "special": feature.special,
-    }
+    } | ({} if feature.missing_with is None else {"missing_with": int(feature.missing_with)})
 
 
 def additive_to_json(additive: AdditiveModel) -> dict[str, Any]:
@@ -114,7 +115,10 @@ def _read_feature(data: Any, columns: list[Column]) -> BinnedFeature:
         require(kinds in _TYPES.get(kind, [["date"]]), "type of a column")
         special = numbers(data.get("special", []), (-1,), "special codes")  # not in format 1
         require(not len(special) or (kinds, kind) == (["number"], "value"), "special codes")
-        return BinnedFeature(kind, sources, n_bins, edges, special=tuple(special.tolist()))
+        shared = data.get("missing_with")
+        require(shared is None or (type(shared) is int and 0 <= shared < n_bins), "missing's line")
+        codes = tuple(special.tolist())
+        return BinnedFeature(kind, sources, n_bins, edges, special=codes, missing_with=shared)
     missing = data["keys"][-1:] == [None]
     keys = np.append(
         numbers(data["keys"][: -1 if missing else None], (-1,), "keys"), [np.inf] * missing
@@ -182,6 +186,7 @@ def profile_to_json(profile: Profile) -> dict[str, Any]:
         "strengths": profile.strengths.tolist(),
         "witnesses": profile.witnesses.tolist(),
         "scores": profile.scores and _spread_json(profile.scores),
+        "lines": [[int(j), shares.tolist()] for j, shares in profile.lines.items()],
     }
 
 
@@ -218,7 +223,8 @@ def profile_from_json(
     require(0 < len(witnesses) <= 64, "witnesses")
     require(((witnesses >= 0) & (witnesses < 2**52)).all(), "witnesses")
     scores = _read_spread(data["scores"], Column("", "number")) if data.get("scores") else None
-    return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64), scores)
+    lines = {j: numbers(shares, (-1,), "shares of lines") for j, shares in data.get("lines", [])}
+    return Profile(rows, importances, strengths, spreads, witnesses.astype(np.int64), scores, lines)
 
 
 FORMAT = "kddnb-ranker"
@@ -343,6 +349,12 @@ def _text_by_name(data: Any, what: str) -> dict[str, str]:
     return data
 
 
+def _read_revision(data: Any) -> Revision:
+    kinds = [str, str, float | None, float | None, str, float | None]
+    require(all(map(isinstance, revision := Revision(**data), kinds)), "revisions")
+    return revision
+
+
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
@@ -366,6 +378,7 @@ def model_from_json(data: Any) -> Model:
         "monotone": monotone,
         "origin": _text_by_name(data.get("origin", {}), "origin"),
         "set_aside": _text_by_name(data.get("set_aside", {}), "roles"),
+        "revisions": tuple(map(_read_revision, data.get("revisions", []))),
     }
     return _read_fitted(data, shared)
 
@@ -397,6 +410,7 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
         "warnings": model.warnings,
         "monotone": model.monotone,
         "origin": model.origin,
+        "revisions": [revision._asdict() for revision in model.revisions],
         "metadata": model.metadata,
     }
 

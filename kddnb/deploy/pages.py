@@ -9,6 +9,7 @@ phone, and its title is handed to the page, where it can wrap.
 import base64
 import io
 import math
+import os
 import re
 import warnings
 from collections.abc import Callable, Iterable
@@ -16,8 +17,9 @@ from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -25,6 +27,8 @@ from kddnb._runtime import Array
 from kddnb._style import STYLE
 from kddnb.additive.fitted import Model
 from kddnb.additive.scorecard import Scale, points_table
+from kddnb.io.files import replacing
+from kddnb.io.outputs import check_replaces_own
 
 
 def picture(
@@ -33,6 +37,7 @@ def picture(
     """The `src` of an image of what `draw` puts on its axes, and as its `alt`, their title."""
     svg = io.BytesIO()
     style = STYLE | {"svg.fonttype": "none", "svg.hashsalt": "kddnb", "font.size": 10.5}
+    style |= {"axes.formatter.useoffset": False, "axes.formatter.limits": (-9, 15)}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure((width, height))
@@ -66,6 +71,14 @@ def figures(head: str, cells: Iterable[Any], form: str) -> Cells:
     return Cells(head, ["–" if np.isnan(cell) else format(cell, form) for cell in cells], "figures")
 
 
+def table_of(frame: pd.DataFrame, first: str, heads: dict[str, tuple[str, str]]) -> list[Cells]:
+    """The index of `frame`, and each of its columns that `heads` gives a heading and a format."""
+    rest = [
+        figures(head, frame[name], form) for name, (head, form) in heads.items() if name in frame
+    ]
+    return [words(first, frame.index), *rest]
+
+
 def with_bars(column: Cells, values: Array, low: float, high: float) -> Cells:
     """`column` with bars for `values`, on a scale from `low` to `high` that includes zero."""
     bars = []
@@ -77,20 +90,39 @@ def with_bars(column: Cells, values: Array, low: float, high: float) -> Cells:
 
 
 class Wording(NamedTuple):
-    """What to call all the rows, and the positive ones."""
+    """What to call all the rows and the positive ones, and what is done to the top."""
 
     rows: str
     positives: str
+    event: str  # as in "40% of customers churn"
+    verb: str
+    done: str
+    noun: str
 
 
-def choose_wording(phrase: str | None, target: str, label: object) -> Wording:
+_ACTIONS = {
+    "contact": ("contact", "contacted", "contact"),
+    "refuse": ("refuse", "refused", "refusal"),
+}
+_CREDIT = (
+    r"(?<![a-z])(bad(?![a-z])|default|delinq|dlq|arrears|charged?.?off|writ\w+.off|repa[iy]d?\b)"
+)
+
+
+def choose_wording(phrase: str | None, action: str | None, target: str, label: object) -> Wording:
     """The words of a `phrase` such as "customers who churn", or else of the target and label."""
     if phrase is not None and not isinstance(phrase, str):
         raise TypeError(f"wording is a phrase, such as 'customers who churn', not {phrase!r}.")
-    if not phrase or not phrase.strip():
-        return Wording("rows", f"rows with {target or 'label'} = {label}")
-    rows, *rest = re.split(r"\s+(?:who|whose|that|which|with|where)\s", phrase.strip())
-    return Wording(rows if rest else "rows", phrase.strip())
+    clues = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{phrase} {target} {label}").lower()
+    action = action or ("refuse" if re.search(_CREDIT, clues) else "contact")
+    if action not in _ACTIONS:
+        raise ValueError(f"`action=` must be 'contact' or 'refuse', not {action!r}.")
+    if not (phrase := (phrase or "").strip()):
+        fact = f"{target or 'label'} = {label}"
+        return Wording("rows", f"rows with {fact}", f"have {fact}", *_ACTIONS[action])
+    rows, *rest = re.split(r"\s+(who|whose|that|which|with|where)\s+", phrase, maxsplit=1)
+    event = rest[1] if rest and rest[0] in ("who", "that", "which") else f"are {phrase}"
+    return Wording(rows if rest else "rows", phrase, event, *_ACTIONS[action])
 
 
 def _pieces(text: str) -> list[str]:
@@ -107,17 +139,39 @@ def _long(text: str) -> str:
     return " long" if re.search(r"\S{16}", " ".join(_pieces(text))) else ""
 
 
-def _render(template: str, **values: Any) -> str:
+def render(template: str, **values: Any) -> str:
+    """A page, whose empty `nav` comes to list its sections. Every text is escaped."""
     jinja = Environment(
         loader=PackageLoader("kddnb.deploy"), autoescape=True, undefined=StrictUndefined
     )
     jinja.filters.update(jointed=_jointed, long=_long)
-    return jinja.get_template(template).render(**values)
+    html, links = jinja.get_template(template).render(**values), ""
+    for k, head in enumerate(re.findall("<h2>(.*?)</h2>", html) if "<nav>" in html else []):
+        html = html.replace(f"<h2>{head}</h2>", f'<a id="part{k}"></a><h2>{head}</h2>')
+        links += f'<li><a href="#part{k}">{head}</a></li>'
+    return html.replace("<nav></nav>", f"<nav><b>Contents</b><ol>{links}</ol></nav>")
 
 
-def page(**parts: Any) -> str:
-    """The report's HTML. Every text in `parts` is escaped."""
-    return _render("report.html", **parts)
+class Page:
+    """A self-contained HTML page, which shows in a notebook."""
+
+    def __init__(self, html: str) -> None:
+        self.html = html
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the page to a file. It may replace another such page, but no other file."""
+        check_replaces_own(path, "report")
+        with replacing(path) as draft:
+            draft.write_text(self.html, encoding="utf-8", errors="backslashreplace")
+
+    def __repr__(self) -> str:
+        return "<A kddnb report: save(path) writes it>"
+
+    def _repr_html_(self) -> str:
+        # The frame keeps the notebook's styles apart, and the base keeps links within the frame.
+        html = self.html.replace("<head>", '<head><base href="about:srcdoc">', 1)
+        style = "width: 100%; height: 42rem; border: 1px solid #ccc; box-sizing: border-box"
+        return f'<iframe title="kddnb" style="{style}" srcdoc="{escape(html)}"></iframe>'
 
 
 def _figure(value: float) -> str:
@@ -142,7 +196,7 @@ def card_page(model: Model, scale: Scale, target: str | None = None) -> str:
     boxes = {
         name: list(zip(lines["when"], map(_figure, lines["points"]))) for name, lines in by_column
     }
-    return _render(
+    return render(
         "card.html",
         title=f"Points card for {target}" if target else "Points card",
         event=f"{target or 'the class'} is {model.pos_label}",

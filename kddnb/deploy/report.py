@@ -2,8 +2,8 @@
 
 What judges the model is given held-out scores and not the model, so it cannot score a training row.
 On exactly its training rows, copies of a model are judged. On any others it is the model itself,
-with a warning if its witnesses turn up among them. Profit is per 1,000 rows, since the held-out
-rows may be a fifth of the table.
+with a warning if its witnesses turn up among them. A cut-off is for the model itself, so its own
+scores say which rows pass, and the held-out rows say what that share of a ranking brings.
 """
 
 import os
@@ -16,38 +16,34 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
-from sklearn.base import clone
 
 from kddnb._runtime import Array
 from kddnb.additive.fitted import Model
 from kddnb.data.dataset import Dataset
 from kddnb.data.tables import as_frame
-from kddnb.data.target import (
-    check_aligned,
-)
-from kddnb.data.warnings import (
-    DataWarning,
-    collecting_warnings,
-)
-from kddnb.deploy.judging import judge_model, new_rows, training_rows
-from kddnb.deploy.pages import Cells, Wording, choose_wording, figures, page, picture
+from kddnb.data.target import check_aligned
+from kddnb.data.times import read_times
+from kddnb.data.warnings import DataWarning, collecting_warnings
+from kddnb.deploy.judging import judge_copies, judge_model, new_rows, training_rows
+from kddnb.deploy.pages import Cells, Page, Wording, choose_wording, picture, render, table_of
 from kddnb.deploy.report_checks import (
     cut_off_text,
+    cut_offs,
+    drivers,
     figure_card,
     measured,
+    own_scores,
     record,
     reviewed,
     stability,
 )
 from kddnb.deploy.report_model import described, listed
-from kddnb.io.files import replacing
-from kddnb.io.outputs import check_replaces_own
 from kddnb.metrics.auc import Blocks, score_blocks
 from kddnb.metrics.decisions import check_count_or_share, check_prices, profit_curve
 from kddnb.metrics.lift import lift_table
 from kddnb.model_selection.backtests import ranking_figures, top_words
 from kddnb.model_selection.displays import GainsDisplay, RocDisplay
-from kddnb.model_selection.holdout import HeldOut, hold_out
+from kddnb.model_selection.holdout import HeldOut
 
 
 def _calibration(ax: Axes, blocks: Blocks) -> None:
@@ -82,8 +78,7 @@ def _deciles(table: pd.DataFrame) -> list[Cells]:
         "gain": ("Found so far", ".0%"),
         "cumulative_lift": ("Lift so far", ".2f"),
     }
-    rest = [figures(head, table[name], form) for name, (head, form) in heads.items()]
-    return [figures("Decile", table.index, "d"), *rest]
+    return table_of(table, "Decile", heads)
 
 
 def judged(held: HeldOut, found: pd.DataFrame, say: Wording) -> dict[str, Any]:
@@ -104,8 +99,8 @@ def judged(held: HeldOut, found: pd.DataFrame, say: Wording) -> dict[str, Any]:
         source += f" The folds are pooled; their own AUCs average {held.auc():.3f}"
         source += f" and their lifts {held.lift():.2f}."
     plots = [
-        partial(_curve, display=GainsDisplay(blocks), title="Gains", across="share contacted"),
-        partial(_curve, display=roc, title="ROC curve", across="share of the others contacted"),
+        partial(_curve, display=GainsDisplay(blocks), title="Gains", across=f"share {say.done}"),
+        partial(_curve, display=roc, title="ROC curve", across=f"share of the others {say.done}"),
         partial(_calibration, blocks=blocks),
     ]
     positives = say.positives[0].upper() + say.positives[1:]
@@ -130,72 +125,63 @@ def _money(amount: float) -> str:
     return f"{amount:,.0f}" if abs(amount) >= 100 else f"{amount:,.2f}"
 
 
-def _profit_plot(ax: Axes, curve: pd.DataFrame) -> None:
-    best = curve.loc[curve["profit"].idxmax()]
+def _profit_plot(ax: Axes, curve: pd.DataFrame, best: pd.Series, say: Wording) -> None:
+    peak = curve["profit"].max()
     ax.axhline(0, color="grey", lw=0.8)
-    ax.plot(curve["top"], curve["profit"])
-    ax.plot(best["top"], best["profit"], "o")
-    if best["profit"] > 0:  # a steep loss on the right must not flatten the peak
-        ax.set_ylim(
-            max(curve["profit"].min(), -best["profit"]) - best["profit"] / 20, 1.15 * best["profit"]
-        )
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set(title=f"Profit peaks at {best['top']:.1%}", xlabel="share contacted, best first")
-    ax.set(ylabel="profit per 1,000")
+    ax.plot(curve["contacts"], curve["profit"])
+    ax.plot(best["contacts"], best["profit"], "o")
+    if peak > 0:  # a steep loss on the right must not flatten the peak
+        ax.set_ylim(max(curve["profit"].min(), -peak) - peak / 20, 1.15 * peak)
+    for side in (ax.xaxis, ax.yaxis):
+        side.set_major_formatter("{x:,.10g}")
+    ax.locator_params(axis="x", nbins=4)
+    ax.set(title=f"Total profit, with a dot at {best['contacts']:,.0f}", ylabel="profit", xlim=0)
+    ax.set(xlabel=f"number {say.done}, highest scores first")
 
 
-def _command(model_file: str, top: str) -> str:
-    return f"kddnb score {shlex.quote(model_file)} TABLE --top {top} --reasons 3 --out list.csv"
-
-
-def unpriced(held: HeldOut | None, top: float, say: Wording, model_file: str) -> dict[str, Any]:
-    """What stands in place of the profit curve, when there are no prices or no held-out rows."""
-    summary = "With no held-out rows, there is nothing to choose a cut-off from."
-    if held is not None:
-        summary = (
-            "That depends on two prices, which this report was not given: what it is worth to "
-            f"reach one of the {say.positives}, and what a contact costs. Add --value and --cost "
-            "(in Python, value= and cost=) to get the most profitable cut-off. For a fixed budget, "
-            "the next table says what each tenth brings."
-        )
-    command = _command(model_file, f"{100 * top:g}%" if isinstance(top, float) else str(top))
-    return {"cards": [], "summary": summary, "image": None, "command": command}
+def _most(top: float | None, held: pd.DataFrame, total: float) -> float:
+    """The share of rows that `top` allows, among rows of this `total` weight."""
+    if top is None or (isinstance(top, float) and top <= 1):
+        return top or 1.0
+    if "day" not in held:
+        return top / total
+    ticks, clock = read_times(held["day"])
+    return top * len(np.unique(clock.midnights(ticks))) / held["weight"].sum()
 
 
 def priced(
-    held: HeldOut, value: float, cost: float, say: Wording, model_file: str
+    held: HeldOut, own: pd.DataFrame, value: float, cost: float, top: float | None, say: Wording
 ) -> dict[str, Any]:
-    """The profit curve and its best cut-off."""
-    y, score, weight = (held.scores[name] for name in ("positive", "score", "weight"))
-    curve = profit_curve(y, score, value, cost, weight)
-    curve["profit"] *= 1_000 / weight.sum()
-    best = curve.loc[curve["profit"].idxmax()]
-    summary = (
-        f"Reaching one of the {say.positives} is worth {value:,.10g}, and any contact costs "
-        f"{cost:,.10g}. "
+    """The most profitable cut-off within `top`, on the model's `own` scores of all the rows."""
+    tested, curve = (
+        profit_curve(rows["positive"], rows["score"], value, cost, rows["weight"])
+        for rows in (held.scores, own)
     )
-    section = {"image": picture(partial(_profit_plot, curve=curve)), "cards": [], "command": ""}
-    if not best["contacts"]:
-        summary += "At these prices no cut-off makes a profit: contact nobody."
-        return section | {"summary": summary}
-    top, everyone = f"{max(best['top'], 0.001):.1%}", _money(curve["profit"].iloc[-1])
-    below = score[score < best["min_score"]]
-    lowest = cut_off_text(np.max(below.to_numpy(), initial=-1), best["min_score"])
-    found, rate = best["hits"] / curve["hits"].iloc[-1], best["hits"] / best["contacts"]
-    cards = [
-        ("Contact the top", top, f"that is, scores of {lowest} or more"),
-        (
-            f"Profit per 1,000 {say.rows}",
-            _money(best["profit"]),
-            f"{everyone} if all are contacted",
-        ),
-        (f"Reached, of all {say.positives}", f"{found:.0%}", f"they are {rate:.0%} of contacts"),
-    ]
-    summary += (
-        "The best cut-off is picked on the same held-out rows that measure it, so expect a little "
-        "less profit."
-    )
-    return section | {"cards": cards, "summary": summary, "command": _command(model_file, top)}
+    total = curve["contacts"].iloc[-1]
+    most = _most(top, held.scores, total) * (1 + 1e-12)
+    if splits := bool(curve["top"][1] > most):  # even the highest score is shared by too many
+        curve.loc[1, ["top", "contacts"]] = most, most * total
+    scale = total / tested["contacts"].iloc[-1]
+    for name in ("hits", "profit"):
+        curve[name] = scale * np.interp(curve["top"], tested["top"], tested[name])
+    profit = curve["profit"]
+    best = curve.loc[profit[curve["top"] <= most].idxmax()]
+    taken = own["score"] >= best["min_score"]
+    n = round(most * len(own)) if splits else int(taken.sum())
+    below = np.max(own["score"][~taken].to_numpy(), initial=-1)
+    rule = f"scores of {cut_off_text(below, min(best['min_score'], 1))} or more"
+    if "points" in own:
+        rule = f"{own['points'][taken].max()} points or fewer"
+    share = cut_off_text(100 * (n - 1) / len(own), 100 * n / len(own)).removesuffix(".0") + "%"
+    return {
+        "image": picture(partial(_profit_plot, curve=curve, best=best, say=say)),
+        "prices": (f"{value:,.10g}", f"{cost:,.10g}"),
+        "best": best,
+        "profits": list(map(_money, [best["profit"], profit.iloc[-1], profit.max()])),
+        "list": f"the top {share} of these {len(own):,} {say.rows}: {'some with ' * splits}{rule}",
+        "found": best["hits"] / curve["hits"].iloc[-1],
+        "top": str(n) if isinstance(top, int) and "day" not in held.scores else share,
+    }
 
 
 def budgeted(held: HeldOut, top: float, say: Wording) -> dict[str, Any]:
@@ -232,6 +218,7 @@ def report_html(
     breakdown: pd.DataFrame | None = None,
     title: str | None = None,
     wording: str | None = None,
+    action: str | None = None,
     notes: Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     model_file: str = "MODEL",
@@ -244,18 +231,23 @@ def report_html(
     """
     check_prices(value, cost)
     target = model.origin.get("target") or model.metadata.get("target") or ""
-    say = choose_wording(wording, target, model.pos_label)
-    test = review = None
-    contact = unpriced(held, top or 0.2, say, model_file)
+    say = choose_wording(wording, action, target, model.pos_label)
+    test = review = contact = None
     if held is not None:
+        own = own_scores(model, rows) if held.refitted or model.preset == "card" else held.scores
         linked = held.scores["group"].to_numpy() if "group" in held.scores else None
         found = measured(held.scores, linked)
         test = judged(held, found, say)
         review = reviewed(model, held, found, pd.DataFrame(breakdown), linked)
+        review["cut_offs"] = cut_offs(own, held, say)
         if value is not None and cost is not None:
-            contact = priced(held, value, cost, say, model_file)
+            contact = priced(held, own, value, cost, top, say)
+    size = (
+        f"{100 * top:g}%" if isinstance(top, float) and top <= 1 else f"{top:.0f}" if top else "20%"
+    )
     label = f" ({target or 'label'} = {model.pos_label})" if wording else ""
-    return page(
+    return render(
+        "report.html",
         title=title or "Ranking report",
         subtitle=f"kddnb's {model.preset} model ranks the {say.rows} so that {say.positives}"
         f"{label} come first. A score is the chance of being one of them.",
@@ -264,6 +256,11 @@ def report_html(
         test=test,
         budget=None if held is None or top is None else budgeted(held, top, say),
         contact=contact,
+        command=f"kddnb score {shlex.quote(model_file)} TABLE --top ",
+        top=contact["top"] if contact else size,
+        drivers=[] if rows is None else drivers(model, rows),
+        revisions=model.revisions,
+        copies=held is not None and held.refitted,
         review=review,
         stability=stability(model, rows, training),
         model=described(model, rows, training, settings or {}),
@@ -276,10 +273,7 @@ def save_report(
     ranker: Any, held: HeldOut | None, path: str | os.PathLike[str], **details: Any
 ) -> None:
     """Write the report of `ranker`, judged by `held`. `details` are those of `report_html`."""
-    check_replaces_own(path, "report")
-    html = report_html(ranker.model_, held, settings=ranker.get_params(), **details)
-    with replacing(path) as draft:
-        draft.write_text(html, encoding="utf-8", errors="backslashreplace")
+    Page(report_html(ranker.model_, held, settings=ranker.get_params(), **details)).save(path)
 
 
 def _group_columns(breakdown: Any, frame: pd.DataFrame) -> pd.DataFrame:
@@ -301,28 +295,25 @@ def _group_columns(breakdown: Any, frame: pd.DataFrame) -> pd.DataFrame:
 
 def report_on(
     ranker: Any,
-    X: Any,
+    frame: pd.DataFrame,
     y: Any,
-    path: str | os.PathLike[str],
     sample_weight: Any,
     groups: Any,
     breakdown: Any,
     **details: Any,
-) -> None:
-    """What `write_report` does. `details` are those of `report_html`."""
+) -> Page:
+    """What `Ranker.report` does. `details` are those of `report_html`."""
     check_prices(details["value"], details["cost"])
-    check_replaces_own(path, "report")
     check_count_or_share(1 if details["top"] is None else details["top"])
-    frame = ranker.model_.frame(X)
     columns = _group_columns(() if breakdown is None else breakdown, frame)
-    check_aligned(X=X, breakdown=breakdown)
+    check_aligned(X=frame, breakdown=breakdown)
     notes: list[DataWarning] = []
     if data := training_rows(ranker, frame, y, sample_weight, groups):
-        copy = clone(ranker).set_params(cv=ranker.cv if isinstance(ranker.cv, int) else 4)
-        held, training = hold_out(copy, data), True
+        held, training = judge_copies(ranker, data), True
     else:
         with collecting_warnings(notes):
             data = new_rows(ranker, frame, y, sample_weight, groups)
             held, training = judge_model(ranker, data, f"{len(data.y):,} rows"), False
     details |= {"rows": data, "training": training, "breakdown": columns}
-    save_report(ranker, held, path, notes=list(map(str, notes)), **details)
+    details |= {"notes": list(map(str, notes)), "settings": ranker.get_params()}
+    return Page(report_html(ranker.model_, held, **details))

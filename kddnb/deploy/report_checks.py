@@ -13,18 +13,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 from kddnb import __version__
 from kddnb._runtime import Array
 from kddnb.additive.drift import FEWEST_ROWS, stability_index
 from kddnb.additive.effects import range_words
-from kddnb.additive.fitted import Model, Spread, fingerprint, number_spread
-from kddnb.additive.scorecard import Scale
+from kddnb.additive.fitted import Model, fingerprint, number_spread
+from kddnb.additive.monitoring import score_bins
+from kddnb.additive.scorecard import card_boxes, total_points
 from kddnb.data.columns import Column, distinct_texts
 from kddnb.data.dataset import Dataset
 from kddnb.data.tables import Table
-from kddnb.deploy.pages import Cells, figures, words
+from kddnb.deploy.pages import Cells, Wording, figures, words
 from kddnb.metrics.auc import Blocks, auc_of_blocks, score_blocks
 from kddnb.metrics.decisions import brier_of_blocks, ks_of_blocks
 from kddnb.metrics.intervals import resampled_blocks
@@ -79,44 +79,115 @@ def cut_off_text(below: float, above: float) -> str:
     return repr(short)
 
 
-def _cut_offs(blocks: Blocks, in_points: bool = False) -> list[Cells]:
-    scores, bad, good = (part[::-1] for part in blocks)
-    accepted, accepted_bad = np.cumsum(bad + good), np.cumsum(bad)
-    share = accepted / accepted[-1]
+def own_scores(model: Model, rows: Any) -> pd.DataFrame:
+    """The model's `score` and any `points` for some rows, with `positive` and `weight`."""
+    frame = rows.frame.iloc[rows.rows]
+    found = {
+        "score": model.score_piece(frame)[0],
+        "positive": rows.is_positive,
+        "weight": rows.weights,
+    }
+    if model.preset == "card" and len(model.classes) == 2:
+        found["points"] = total_points(model.additive.log_odds(model.read(frame)))
+    return pd.DataFrame(found)
+
+
+def _lowest_first(rows: pd.DataFrame, by: pd.Series) -> tuple[Array, Array, Array]:
+    """Each value of `by`, the share of `rows` up to it, and the share that is also positive."""
+    values, hits, misses = (a[::-1] for a in score_blocks(rows["positive"], by, rows["weight"]))
+    sizes = np.cumsum(hits + misses)
+    return values, sizes / sizes[-1], np.cumsum(hits) / sizes[-1]
+
+
+def cut_offs(own: pd.DataFrame, held: HeldOut, say: Wording) -> list[Cells]:
+    """Cut-offs on the model's `own` scores, with the rates of the same shares of `held`."""
+    in_points = "points" in own
+    scores, share, own_bad = _lowest_first(own, -own["points"] if in_points else own["score"])
     nearest = {np.abs(share - wanted).argmin() for wanted in [*np.arange(1, 10) / 10, 0.95]}
-    ends = np.array(sorted(nearest - {len(share) - 1}), int)
-    if in_points:
-        points = np.round([Scale().total(log_odds) for log_odds in logit(scores)])
-        least = np.unique(points[ends])[::-1]
-        least = least[least > points[-1]]
-        first = words("Accept points from", [*(f"{term:.0f}" for term in least), "any"])
-        cuts = np.searchsorted(-points, [*-least, np.inf], "right") - 1
+    cuts = np.array(sorted(nearest - {len(share) - 1}), int)
+    texts = [f"{-points:.0f}" for points in scores[cuts]]
+    if not in_points:
+        spare = np.searchsorted(share, share[cuts] - 0.002)
+        texts = sorted(set(map(cut_off_text, scores[spare], scores[cuts + 1])), key=float)
+        cuts = np.searchsorted(scores, [*map(float, texts)]) - 1
+    _, tested, tested_bad = _lowest_first(held.scores, held.scores["score"])
+    low, rate = share[cuts], tested_bad[-1]
+    bad = np.interp(low, np.append(0, tested), np.append(0, tested_bad))
+    below, above, found = bad / low, (rate - bad) / (1 - low), 1 - bad / rate
+    if say.verb == "refuse":
+        first, order = "Accept points from" if in_points else "Accept scores below", 1
+        columns = {
+            "Share accepted": low,
+            "Bad rate of accepted": below,
+            "In training": own_bad[cuts] / low,
+        }
+        columns |= {"Bad rate of refused": above, "Of all bad, refused": found}
     else:
-        spare = np.searchsorted(share, share[ends] - 0.002)
-        texts = sorted(set(map(cut_off_text, scores[spare], scores[ends + 1])), key=float)
-        first = words("Accept scores below", [*texts, "any"])
-        cuts = np.searchsorted(scores, [*map(float, texts), np.inf]) - 1
-    avoided = accepted_bad[-1] - accepted_bad[cuts]
-    refused = accepted[-1] - accepted[cuts[:-1]]
+        first, order = "Contact points below" if in_points else "Contact scores from", -1
+        columns = {
+            "Share contacted": 1 - low,
+            "Their rate": above,
+            "In training": (own_bad[-1] - own_bad[cuts]) / (1 - low),
+        }
+        columns |= {"Rate of the rest": below, "Found": found}
+    if not (in_points and held.refitted):
+        del columns["In training"]
     return [
-        first,
-        figures("Share accepted", share[cuts], ".1%"),
-        figures("Bad rate of accepted", accepted_bad[cuts] / accepted[cuts], ".1%"),
-        figures("Bad rate of refused", [*avoided[:-1] / refused, np.nan], ".1%"),
-        figures("Of all bad, refused", avoided / accepted_bad[-1], ".1%"),
+        words(first, texts[::order]),
+        *(figures(head, cells[::order], ".1%") for head, cells in columns.items()),
     ]
+
+
+def _fifths(column: Column, values: Array) -> pd.Categorical:
+    below_top = np.max(
+        values[values < np.nanmax(values, initial=-np.inf)],
+        initial=np.nanmin(values, initial=np.inf),
+    )
+    edges = np.unique(
+        np.fmin(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"), below_top)
+    )
+    if column.kind == "number":
+        edges = np.array(column.show_all(edges, 4), float)
+    names = range_words(column, edges)
+    codes = np.where(np.isnan(values), len(names), np.searchsorted(edges, values))
+    return pd.Categorical.from_codes(codes, [*names, "(missing)"])
+
+
+def drivers(model: Model, rows: Dataset) -> list[dict[str, Any]]:
+    """For the strongest columns: the large groups of `rows` with the highest and lowest rates."""
+    table, boxes, found = model.read(rows.frame.iloc[rows.rows]), card_boxes(model), []
+    outcomes = pd.DataFrame({"rows": rows.weights, "hits": rows.weights * rows.is_positive})
+    for j in list(model.with_shifts[1].spreads)[:5]:
+        column, cells = model.columns[j], table.cells(j)
+        if column.kind == "category":
+            groups = np.array(["(missing)", *column.levels, "(unseen)"], object)[cells]
+        elif j in boxes:
+            groups = pd.Categorical.from_codes(boxes[j].lines(table), boxes[j].words)
+        elif not np.isnan(cells).all():
+            groups = _fifths(column, cells)
+        else:
+            continue
+        sums = outcomes.groupby(groups, observed=True).sum()
+        rates = (sums["hits"] / sums["rows"])[sums["rows"] >= 0.02 * sums["rows"].sum()]
+        if rates.nunique() > 1:
+            steps = np.sign(np.diff(rates[rates.index.str.match("<=|>|up to|over")]))
+            way = (
+                {1: "rises", -1: "falls"}.get(steps.mean())
+                if len(steps) > 1 and not column.levels
+                else None
+            )
+            ends = {"high": rates.idxmax(), "low": rates.idxmin()}
+            found.append(
+                {"name": column.name, "way": way}
+                | {end: (when, rates[when]) for end, when in ends.items()}
+            )
+    return found
 
 
 def _group_names(cells: pd.Series) -> pd.Categorical:
     if cells.dtype.kind in "iufmM" and cells.nunique() > 20:
         table = Table.learn(cells.to_frame())
-        column, values = table.columns[0], table.values[0]
-        edges = np.unique(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"))
-        if column.kind == "number":
-            edges = np.array(column.show_all(edges, 4), float)
-        names = range_words(column, edges)
-        codes = np.where(np.isnan(values), len(names), np.searchsorted(edges, values))
-        return pd.Categorical.from_codes(codes, [*names, "(missing)"])
+        return _fifths(table.columns[0], table.values[0])
     positions, texts = distinct_texts(cells)
     named = pd.Series(np.array([*(text or "(missing)" for text in texts), "(missing)"])[positions])
     largest = named.value_counts().index[:20]
@@ -156,7 +227,7 @@ def _area_text(area: float, low: float, high: float) -> str:
 def reviewed(
     model: Model, held: HeldOut, found: pd.DataFrame, by: pd.DataFrame, groups: Array | None
 ) -> dict[str, Any]:
-    """The reviewer's figures, from those `found` by `measured`; the cut-offs; and the groups."""
+    """The reviewer's figures, from those `found` by `measured`, and the groups."""
     scores = held.scores
     rate = np.average(scores["positive"], weights=scores["weight"])
     used = {model.columns[j].name for j in model.profile.spreads}
@@ -164,7 +235,6 @@ def reviewed(
     for name, cells in by.items():
         note = f"The model {'uses' if name in used else 'does not use'} this column."
         tables.append((name, note, _by_group(scores, cells.iloc[scores.index], groups)))
-    blocks = score_blocks(scores["positive"], scores["score"], scores["weight"])
     form = ".3f" if rate > 0.05 else ".3g"
     return {
         "cards": [
@@ -173,17 +243,8 @@ def reviewed(
             figure_card("Brier score", found.loc["brier"], form),
         ],
         "blind": format(rate * (1 - rate), form),
-        "cut_offs": _cut_offs(blocks, model.preset == "card" and len(model.classes) == 2),
         "groups": tables,
     }
-
-
-def _bands(before: Spread, log_odds: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """The deciles of `before`, and the shares between them: its own, and those of `log_odds`."""
-    below = before.shares.cumsum()[2 : len(before.marks)]  # the share up to each decile
-    edges, first = np.unique(before.marks[1:-1][below < 1 - 1e-9], return_index=True)
-    later = np.bincount(np.searchsorted(edges, log_odds), weights, len(edges) + 1)
-    return edges, np.diff([0, *below[first], 1]), later / later.sum()
 
 
 def stability(model: Model, rows: Dataset | None, training: bool) -> dict[str, Any]:
@@ -205,7 +266,8 @@ def stability(model: Model, rows: Dataset | None, training: bool) -> dict[str, A
     if before is None:
         summary = "This model's file is too old to hold its training scores. A refit adds them."
         return unknown | {"summary": summary}
-    edges, old, new = _bands(before, log_odds, weights)
+    names, old, of_row, _ = score_bins(before, log_odds)
+    new = np.bincount(of_row, weights / weights.sum(), len(names))
     summary = (
         f"The population stability index (PSI) of the score is {stability_index(old, new):.3f}, "
         f"between {compared}. By custom, under 0.1 is stable and over 0.25 is a large shift."
@@ -219,8 +281,7 @@ def stability(model: Model, rows: Dataset | None, training: bool) -> dict[str, A
         )
     if len(model.classes) > 2:
         summary += " The bands are of this class's score before it is scaled against the others."
-    bands = words("Score", range_words(Column("score", "number"), expit(edges), 3))
-    table = [bands, figures("Training", old, ".1%"), figures("Later", new, ".1%")]
+    table = [words("Score", names), figures("Training", old, ".1%"), figures("Later", new, ".1%")]
     return {"summary": summary, "table": table}
 
 

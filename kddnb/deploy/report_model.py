@@ -1,13 +1,13 @@
 """The model in the report: every effect, and one row worked out, so that any score can be added up.
 
-The page has room for about 3,000 lines, shared among the terms. One that needs more has its bins
-pooled, and says so.
+An effect is listed in full unless it would need over 2,000 lines, or the model has trees, which no
+page could hold. Its bins are then pooled, and it says so.
 """
 
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from math import isqrt
+from math import isqrt, prod
 from typing import Any
 
 import numpy as np
@@ -22,14 +22,14 @@ from kddnb.additive.effects import (
     facet_values,
     short_formulas,
     special_codes,
-    tabulate,
     term_values,
 )
 from kddnb.additive.fitted import MISSING, Model
-from kddnb.additive.model import Facet, segment_bins
+from kddnb.additive.model import Facet, Term, segment_bins
 from kddnb.additive.plots import plot_term, shared_limits, strength_words, term_height
 from kddnb.additive.reasons import reason_codes, segment_table
-from kddnb.additive.scorecard import Scale, points_table
+from kddnb.additive.scorecard import Scale, card_boxes, points_table
+from kddnb.data.columns import level_text
 from kddnb.data.dataset import Dataset
 from kddnb.data.tables import Table
 from kddnb.deploy.pages import Cells, figures, picture, with_bars, words
@@ -49,32 +49,42 @@ def _effect_table(bins: pd.DataFrame, counted: bool, low: float, high: float) ->
     return [words("When", bins.index), *(evidence if counted else []), bars]
 
 
+def _lines(terms: Terms, term: Term, table: Table, rows: Dataset) -> pd.DataFrame:
+    lines = partial(bin_table, terms, term, table, rows.is_positive, rows.weights)
+    sizes = [
+        max(max(len(f.bins), f.n_bins) if f.columns[1:] == () else 0 for f in terms.features(facet))
+        for facet in term
+    ]
+    cases = prod(max(size, len(terms.column(facet).levels)) for size, facet in zip(sizes, term))
+    if not terms.additive.trees and cases < 500_000 and len(found := lines(None)) <= 2_000:
+        return found
+    room = max(12, _LINES // len(terms.effects))
+    return lines(room if len(term) == 1 else isqrt(room))
+
+
 def _effects(terms: Terms, table: Table, rows: Dataset) -> list[dict[str, Any]]:
-    room = max(12, _LINES // max(1, len(terms.effects)))
-    tables = {}
-    for term in terms.effects:
-        most = room if len(term) == 1 else isqrt(room)
-        bins = bin_table(terms, term, table, rows.is_positive, rows.weights, most)
-        tables[term] = bins, bins["pooled"].any()
-    values = pd.concat([pd.Series([-0.1, 0.1]), *(bins["log_odds"] for bins, _ in tables.values())])
+    tables = {term: _lines(terms, term, table, rows) for term in terms.effects}
+    values = np.concatenate(
+        [[-0.1, 0.1], *(bins["log_odds"].to_numpy() for bins in tables.values())]
+    )
     limits = shared_limits(terms, list(tables)[:_PICTURES])
     factors = short_formulas(terms).to_numpy()[1:]
     effects = []
-    for place, (term, (bins, pooled)) in enumerate(tables.items()):
+    for place, (term, bins) in enumerate(tables.items()):
         notes = []
         if term[0].segment:
             notes.append(f"Its factor is 1 in segment {term[0].segment}, and 0 in the others.")
         elif len(factors[place]) > 1:
             by_segment = (f"{factor:.3f} in {k}" for k, factor in enumerate(factors[place], 1))
             notes.append(f"Factor by segment: {', '.join(by_segment)}.")
-        if pooled:
+        if pooled := bins["pooled"].any():
             notes.append("≈ marks the mean of several lines, which Ranker.formula lists in full.")
         shown = bins.dropna(subset="log_odds")
         effect = {"name": terms.name(term), "size": strength_words(terms, term), "notes": notes}
-        lines = _effect_table(shown, len(table) > 0, values.min(), values.max())
+        lines = _effect_table(shown, len(table) > 0, np.nanmin(values), np.nanmax(values))
         draw = partial(plot_term, terms, term, limits=limits)
         image = picture(draw, height=term_height(terms, term)) if place < _PICTURES else None
-        effects.append(effect | {"table": lines, "image": image})
+        effects.append(effect | {"table": lines, "image": image, "pooled": pooled} | bins.attrs)
     return effects
 
 
@@ -93,13 +103,25 @@ def _cell_text(terms: Terms, facet: Facet, row: Table) -> str:
     return column.show_all([value, *edges], 5)[0]  # in digits that tell it from any threshold
 
 
-def _points(terms: Terms, row: Table, total: float) -> list[float]:
-    """The base, the points of each term, and their sum."""
-    scale, points = Scale(), []
-    for term in terms.effects:
-        worst = tabulate(terms, term, None)[1].max()
-        points.append(scale.total(term_values(terms, term, row)[0]) - scale.total(worst))
-    return [scale.total(total) - sum(points), *points, scale.total(total)]
+def _row_name(model: Model, rows: Dataset, i: int) -> str:
+    ids = [name for name, role in model.set_aside.items() if role == "id" and name in rows.frame]
+    if ids and pd.notna(cell := rows.frame[ids[0]].iloc[rows.rows[i]]):
+        return f"the row whose {ids[0]} is {level_text(cell)}"
+    if (index := rows.frame.index).name or index.dtype.kind == "O":
+        return f"the row whose {index.name or 'index'} is {level_text(index[rows.rows[i]])}"
+    return f"labelled row {rows.rows[i] + 1:,}"
+
+
+def _worked_card(model: Model, terms: Terms, row: Table) -> tuple[list[Cells], float]:
+    lines = [("(base)", "", "always", points_table(model, Scale())["points"][0])]
+    for j, box in card_boxes(model).items():
+        (k,) = box.lines(row)
+        lines.append(
+            (model.columns[j].name, _cell_text(terms, Facet(j), row), box.words[k], box.points[k])
+        )
+    names, cells, met, points = zip(*lines, ("Total", "", "", sum(line[3] for line in lines)))
+    columns = [words("Column", names), words("Its value", cells), words("Line", met)]
+    return [*columns, figures("Points", points, "d")], points[-1]
 
 
 def _worked(
@@ -119,7 +141,7 @@ def _worked(
             continue
         cells = "; ".join(_cell_text(terms, facet, row) for facet in term)
         lines.append((terms.name(term), cells, factor, factor * term_values(terms, term, row)[0]))
-    if model.preset != "card" and (rest := lines[61:]):
+    if rest := lines[61:]:
         lines[61:] = [(f"{len(rest)} weaker effects", "", np.nan, sum(term[3] for term in rest))]
     if additive.trees:
         lines.append(("Boosted trees", "", np.nan, total - sum(line[3] for line in lines)))
@@ -129,19 +151,19 @@ def _worked(
     columns.append(figures("Adds", parts, "+z.3f"))
     results = [f"Score = 1 / (1 + exp({-total:z.3f})) = {expit(total):.3g}"]
     if model.preset == "card":
-        columns.append(figures("Points", points := _points(terms, row, total), "z.0f"))
-        odds = f"50 × 2^(({points[-1]:.0f} − 600) / 20)"
-        results.append(f"From the points: 1 / (1 + {odds}) = {expit(total):.3g}")
+        columns, points = _worked_card(model, terms, row)
+        results = [f"Score = 1 / (1 + 50 × 2^(({points} − 600) / 20)) = {expit(total):.3g}"]
     if len(model.classes) > 2:
         results.append(
             f"After scaling: {model.score_piece(rows.frame.iloc[rows.rows[[i]]])[0][0]:.3g}"
         )
-    lead = f"For example, labelled row {rows.rows[i] + 1:,}, which is at the edge of the top tenth:"
-    return {"lead": lead, "table": columns, "results": results}
+    return {"row": _row_name(model, rows, i), "table": columns, "results": results}
 
 
-def _constraints(model: Model, asked: Any) -> list[str]:
+def _constraints(model: Model, asked: Any, changes: Any) -> list[str]:
     def is_auto(name: str) -> bool:
+        if ways := [c["monotone"][name] for c in changes or [] if name in c.get("monotone", ())]:
+            return bool(ways[-1] == "auto")
         if isinstance(asked, Mapping):
             return asked.get(name, asked.get(model.inputs.index(name))) == "auto"
         return bool(asked == "auto")
@@ -165,11 +187,25 @@ def _constraints(model: Model, asked: Any) -> list[str]:
     return sentences
 
 
-def _card(model: Model) -> list[Cells]:
-    lines = points_table(model, Scale())
-    names = lines["column"].mask(lines["column"].duplicated(), "")
-    when = words("When", lines["when"], 100_000)
-    return [words("Column", names), when, figures("Points", lines["points"], ".10g")]
+def _card(model: Model, table: Table, rows: Dataset) -> list[Cells]:
+    lines, y = points_table(model, Scale()), rows.is_positive
+    met = [
+        (np.zeros(len(y), int), 1),
+        *((b.lines(table), len(b.words)) for b in card_boxes(model).values()),
+    ]
+    hits, misses = (
+        np.concatenate([np.bincount(k, rows.weights * side, n) for k, n in met]) for side in (y, ~y)
+    )
+    with np.errstate(all="ignore"):
+        rate, woe = hits / (hits + misses), np.log(hits / hits[0] / (misses / misses[0]))
+    return [
+        words("Column", lines["column"].mask(lines["column"].duplicated(), "")),
+        words("When", lines["when"], 100_000),
+        figures("Count", hits + misses, ",.0f"),
+        figures("Rate", rate, ".1%"),
+        figures("WoE", np.where(np.isfinite(woe), woe, np.nan), "+z.2f"),
+        figures("Points", lines["points"], ".10g"),
+    ]
 
 
 def described(
@@ -188,7 +224,8 @@ def described(
         figures("Rate", segments["positive_rate"], ".1%"),
         figures("Intercept", intercepts, "+z.3f"),
     ]
-    effects, codes = _effects(terms, table, rows), reason_codes(model)
+    effects = [] if model.preset == "card" else _effects(terms, table, rows)
+    codes = reason_codes(model)
     gate = model.fallback and model.fallback.gate
     usual = gate.apply(table) < 2 if gate else np.ones(len(table), bool)
     counted = f"the {len(table):,} {'training rows' if training else 'rows tested here'}"
@@ -196,8 +233,8 @@ def described(
         "rows": f"{model.profile.rows:,}",
         "trees": len(model.additive.trees),
         "classes": len(model.classes),
-        "constraints": _constraints(model, settings.get("monotone")),
-        "points": model.preset == "card" and _card(model),
+        "constraints": _constraints(model, settings.get("monotone"), settings.get("changes")),
+        "points": model.preset == "card" and _card(model, table, rows),
         "segments": by_segment if len(segments) > 1 else None,
         "intercept": f"{intercepts.iloc[0]:+z.3f}",
         "worked": usual.any() and _worked(model, terms, table, rows, usual),
@@ -219,6 +256,7 @@ def listed(model: Model) -> dict[str, Any]:
     for j, column in enumerate(columns):
         if j not in profile.spreads:
             why = "empty" if column.kind == "empty" else "constant, or of no help"
+            why += ", or revised out" * bool(model.revisions and column.kind != "empty")
             lists[f"Not used: {why}"].append(column.name)
     known = {column.name for column in columns}
     dropped = {name: "dropped" for name in model.inputs if name not in known}

@@ -10,16 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from kddnb.data.dataset import Dataset
 from kddnb.data.times import when
 from kddnb.deploy.judging import judge_model, new_rows
 from kddnb.deploy.labelled_files import FileRoles, LabelledTable, read_labelled
-from kddnb.deploy.log_files import LogOptions, open_to_apply
+from kddnb.deploy.log_files import LogOptions, open_to_apply, open_to_score
 from kddnb.deploy.scoring import model_kinds, note_respelt_levels, open_like, recall
 from kddnb.history.recipes import LogRecipe
 from kddnb.io.header import Options
-from kddnb.io.labels import as_classes
-from kddnb.io.reading import TableFile, kind_of
+from kddnb.io.labels import as_classes, tidy_labels
+from kddnb.io.reading import TableFile, check_columns, kind_of
 from kddnb.model_selection.holdout import HeldOut
 
 
@@ -45,6 +47,25 @@ def _open(
     roles = replace(roles, group=roles.group or [name for name in groups if name in file.names])
     file = open_to_apply(model, file, options, roles, log, to_score=False)
     return file, roles.within(file)
+
+
+def read_for(
+    ranker: Any, path: Path, options: Options, target: str | None, labelled: bool, by: str | None
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """A file's rows as `ranker` takes them, and any labels. If `labelled`, only rows with one."""
+    model = ranker.model_
+    name = target or recall(model, "target", str) or model.origin.get("target") or "the target"
+    file, options = open_like(model, path, replace(options, typed=[*filter(None, [target, by])]))
+    if LogRecipe.of(model.metadata):
+        file = open_to_score(model, file, options, recall(model, "id", str), None, LogOptions())
+    check_columns(file, [name := file.spelling(name)] if target or labelled else [])
+    texts = [name, *(n for n, role in model.set_aside.items() if role in ("id", "group"))]
+    kinds = {n: "text" for n in texts if n in file.names} | model_kinds(model)
+    frame = file.read(kinds, [*kinds, *(n for n in (*model.inputs, by) if n in file.names)])
+    if name not in frame:
+        return frame, None
+    y = as_classes(tidy_labels(frame.pop(name)).set_axis(frame.index).dropna(), list(model.classes))
+    return (frame.loc[y.index], y) if labelled else (frame, y.reindex(frame.index))
 
 
 def _after_training(recipes: list[LogRecipe], log: LogOptions) -> LogOptions:

@@ -147,14 +147,20 @@ def scored(
     why = reason_names(n_reasons, direction)
     valued = ["expected_value"] if worth else []
     kinds = ({worth: "number"} if worth else {}) | model_kinds(model)
-    renamed = output_names(copy, ["row", "score", "rank", "decile", *why, *valued])
+    points = ["points"] if model.preset == "card" else []
+    renamed = output_names(copy, ["row", "score", "rank", "decile", *why, *valued, *points])
     for X, copied in file.chunks(kinds, copy):
         try:
             scores, tally = model.score_piece(X)
         except ValueError as error:
             raise ValueError(_first_unreadable(model, X, file.place) or error) from error
         note_respelt_levels(model.scoring_columns, X)
-        piece = copied.rename(columns=renamed).assign(score=scores)
+        piece = copied.rename(columns=renamed)
+        if points:
+            from kddnb.additive.scorecard import total_points  # slow to import
+
+            piece["points"] = total_points(model.additive.log_odds(model.read(X)))
+        piece["score"] = scores
         if worth:
             from kddnb.metrics.decisions import check_worth  # imports scikit-learn, slowly
 

@@ -18,9 +18,11 @@ from kddnb._runtime import Array
 from kddnb.additive.fitted import Model
 from kddnb.additive.model import AdditiveModel, segment_bins
 from kddnb.additive.reasons import DIRECTIONS, reason_code, with_derived
+from kddnb.additive.scorecard import POINT, Scale
 from kddnb.data.columns import Column
 from kddnb.data.tables import Table
 from kddnb.deploy.sql_bins import Bins, Query, by_bin, sql_sum
+from kddnb.deploy.sql_card import card_sum
 from kddnb.deploy.sql_dialects import PORTABLE, Dialect, find_dialect
 
 
@@ -201,6 +203,7 @@ def to_sql(
     sql: Dialect = PORTABLE,
     reasons: int = 0,
     direction: str = "both",
+    points: bool = False,
 ) -> str:
     """One SELECT of `keep`, `score` (the share of class `positive`) and reasons, for each row."""
     bins = Bins([feature for additive in by_class for feature in additive.features], columns, sql)
@@ -228,8 +231,25 @@ def to_sql(
     results = {
         "score": f"{shares[index]} / ({sql_sum(shares)})" if len(by_class) > 1 else shares[0]
     }
+    if points:
+        total = f"{sql.double(Scale().total(0))} - z{index} / {sql.double(POINT)}"
+        results["points"] = sql.to_integer.format(sql.rounded.format(total))
     names = {j: sources.columns[j].name for j in parts}
     return _finished(query, keep, results | _reasons(query, names, reasons, DIRECTIONS[direction]))
+
+
+def _typed_sql(model: Model, keep: list[str], sql: Dialect) -> str:
+    """A card's plain sum, and the score that follows from it."""
+    query = Query(
+        replace(sql, fence="") if sql.has_exp else sql, [f"kept{i}" for i in range(len(keep))]
+    )
+    cells = [f"t.{sql.name(name)} AS {alias}" for name, alias in zip(keep, query.carried)]
+    source = f"{'.'.join(map(sql.name, sql.source))} AS t"
+    query.select("card", [*cells, f"{card_sum(model, sql)} AS total"], source)
+    query.extend(
+        "log_odds", {"z": f"({sql.double(Scale().total(0))} - total) * {sql.double(POINT)}"}
+    )
+    return _finished(query, keep, {"score": _probabilities(query, ["z"])[0], "points": "total"})
 
 
 def model_sql(
@@ -239,6 +259,7 @@ def model_sql(
     dialect: str | None = None,
     reasons: int = 0,
     direction: str = "both",
+    typed: bool = False,
 ) -> str:
     """The query of `model`. The arguments are those of `Ranker.to_sql`."""
     if model.preset == "accurate" or any(additive.trees for additive in model.by_class):
@@ -249,10 +270,16 @@ def model_sql(
     parts = table.split(".") if isinstance(table, str) else list(table)
     kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
     sql = replace(find_dialect(dialect), source=tuple(parts))
-    by_class = list(model.scoring_models)
+    by_class, card = list(model.scoring_models), model.preset == "card"
+    if typed and (reasons or not card or len(by_class) > 1):
+        raise ValueError("`typed=` is for a card of two classes, and gives no reasons.")
+    if typed:
+        return _typed_sql(model, kept, sql)
     if reasons:
         by_class[model.positive if len(by_class) > 1 else 0] = model.explained
-    query = to_sql(by_class, model.positive, model.columns, parts, kept, sql, reasons, direction)
+    query = to_sql(
+        by_class, model.positive, model.columns, parts, kept, sql, reasons, direction, card
+    )
     if (length := len(query.encode())) > sql.max_length:
         largest = max(model.columns, key=lambda column: len(column.levels))
         raise ValueError(

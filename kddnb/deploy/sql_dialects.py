@@ -82,6 +82,7 @@ class Dialect:
     source: tuple[str, ...] = ()  # the parts of the table's name
     to_double: str = "CAST({0} AS DOUBLE)"
     to_integer: str = "CAST({0} AS BIGINT)"
+    rounded: str = "ROUND({0})"
     trim: str = "TRIM({0}, trimmed.blanks)"
     trim_start: str = "LTRIM({0}, '{1}')"
     substring: str = "SUBSTR({0}, {1}, {2})"
@@ -236,6 +237,7 @@ _SQL_SERVER = replace(
     quote_text=partial(_doubled, opening="N'"),
     to_text="CONVERT(NVARCHAR(4000), {0}, 126) COLLATE Latin1_General_100_BIN2",
     to_double="CAST({0} AS FLOAT)",
+    rounded="ROUND({0}, 0)",
     trim="TRIM(trimmed.blanks FROM {0})",
     substring="SUBSTRING({0}, {1}, {2})",
     concatenate="CONCAT({0}, {1})",

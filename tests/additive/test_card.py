@@ -208,8 +208,13 @@ def test_a_saved_card_becomes_sql_that_agrees_on_the_thresholds_too(fitted, data
         thresholds = words.str.extract(r"<= ([^,]+)")[0].dropna().map(read).tolist()
         assert thresholds
         rows.loc[: len(thresholds) - 1, name] = thresholds
-    found = database.score(loaded, rows).score
-    np.testing.assert_allclose(found, ranker.rank(rows).score, atol=1e-9)
+    ranks = ranker.rank(rows)
+    assert list(ranks.points) == list(by_hand(ranker.points(), rows))
+    for typed in (False, True):
+        found = database.score(loaded, rows, typed=typed)
+        np.testing.assert_allclose(found.score, ranks.score, atol=1e-9)
+        assert list(found.points) == list(ranks.points)
+    assert len(loaded.to_sql("t", typed=True)) < 3_000
 
 
 def test_it_is_read_like_any_other_model(fitted):

@@ -2,13 +2,14 @@
 
 import base64
 import re
-import shutil
 from html import unescape
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import check_in_a_browser, new_page
+from kernels import new_kernel
 from made_up_tables import LEVELS, NAMES, every_feature
 from real_tables import real_table
 
@@ -44,8 +45,9 @@ def test_the_figures_are_those_of_the_new_rows(hostile):
     low, high = map(float, re.search(r"95% interval (\S+) to (\S+)", text).groups())
     assert f"AUC {auc(y, score):.3f}" in text and low < auc(y, score) < high < low + 0.1
     assert f"Lift in the top 20% {lift_at(y, score):.2f}" in text
-    assert f"Contact the top {best['top']:.1%}" in text
-    assert f"Profit per 1,000 <i>buyers</i> {best['profit'] / 1.5:,.0f}" in text
+    assert f"Contact {best['contacts']:,.0f} the top" in text
+    assert f"Total profit {best['profit']:,.0f}" in text
+    assert not re.search("refus|accept|bad rate", text, re.I)
     assert "Not used: empty (1): nothing" in text
 
 
@@ -61,57 +63,28 @@ def test_users_text_stays_text(hostile):
     assert "<i>" not in html and "positives" not in words(hostile[0])
 
 
-OVERFLOWING = """() => [document.documentElement, ...document.querySelectorAll("body *")]
-    .filter(box => box.clientWidth && box.scrollWidth > box.clientWidth + 1)
-    .map(box => box.textContent.slice(0, 60))"""
-BROKEN_WORDS = """() => {
-    const found = [], range = document.createRange();
-    for (const cell of document.querySelectorAll("th, td"))
-        for (const node of cell.childNodes)
-            for (const word of node.textContent.matchAll(/\\b\\w{2,15}\\b/g)) {
-                range.setStart(node, word.index);
-                range.setEnd(node, word.index + word[0].length);
-                if (range.getClientRects().length > 1) found.push(word[0]);
-            }
-    return found;
-}"""
-SMALLEST_TEXT = """() => Math.min(...[...document.querySelectorAll("body *")]
-    .map(box => parseFloat(getComputedStyle(box).fontSize)))"""
-
-
-def smallest_picture_text(page):
-    """In pixels, the least font size of any picture as it is shown."""
-    sizes = []
-    for source, shown in page.evaluate("[...document.images].map(i => [i.src, i.width])"):
-        svg = base64.b64decode(source.split(",")[1]).decode()
-        drawn = float(re.search(r'viewBox="0 0 ([\d.]+)', svg)[1])
-        sizes += [float(n) * shown / drawn for n in re.findall(r"font[-\w]*: ([\d.]+)px", svg)]
-    return min(sizes)
-
-
-def check_in_a_browser(path):
-    api, program = pytest.importorskip("playwright.sync_api"), shutil.which("chromium")
-    if program is None:
-        pytest.skip("needs chromium on the PATH")
-    with api.sync_playwright() as playwright:
-        browser, events = playwright.chromium.launch(executable_path=program), []
-        page = browser.new_page(viewport={"width": 1280, "height": 800}, offline=True)
-        for kind in ("console", "pageerror", "dialog", "request"):
-            page.on(kind, lambda event: events.append(getattr(event, "url", event)))
-        page.goto(path.as_uri())
-        assert events == [path.as_uri()]
-        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-        assert len(widths) > 5 and all(widths)
-        assert page.evaluate("document.scripts.length") == 0
-        page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-        for width in (1280, 390):
-            page.set_viewport_size({"width": width, "height": 800})
-            assert page.evaluate(OVERFLOWING) == page.evaluate(BROKEN_WORDS) == []
-            assert page.evaluate(SMALLEST_TEXT) >= 13 and smallest_picture_text(page) >= 10
-
-
 def test_a_laptop_and_a_phone_show_it_whole_and_offline(hostile):
     check_in_a_browser(hostile[0])
+
+
+def test_a_notebook_shows_it_with_links_that_stay_inside(tmp_path, monkeypatch):
+    code = """
+import kddnb
+made_up = kddnb.make_customers(1_000)
+X, y = made_up.data[["contract"]], made_up.target
+kddnb.Ranker(cv=2).fit(X[:600], y[:600]).report(X[600:], y[600:])"""
+    shown = []
+    with new_kernel(tmp_path, monkeypatch) as client:
+        client.execute_interactive(code, output_hook=shown.append, timeout=600)
+    (result,) = [message for message in shown if message["msg_type"] == "execute_result"]
+    (tmp_path / "cell.html").write_text(result["content"]["data"]["text/html"], "utf-8")
+    with new_page() as page:
+        page.goto((tmp_path / "cell.html").as_uri())
+        frame = page.frames[1]
+        assert frame.inner_text(".drivers").startswith("Where contract is monthly")
+        frame.click("nav >> text=For the record")
+        assert frame.evaluate("scrollY") > 1_000 and frame.inner_text("h1") == "Ranking report"
+        assert frame.evaluate("[...document.images].every(image => image.naturalWidth)")
 
 
 def test_the_training_table_is_never_scored_by_its_own_model(small, tmp_path):

@@ -8,28 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import check_in_a_browser
 from bs4 import BeautifulSoup
+from made_up_tables import loans
 from scipy.special import expit
 
 import kddnb
 from kddnb import Ranker, auc, brier_score, gini, ks_statistic, load, save, write_report
 
 SETTINGS = {"monotone": {"debt": 1, "years": "auto"}, "special": {"years": [999]}}
-
-
-def loans(n_rows, seed):
-    """Made-up applicants, whose `region` is for the breakdown alone; and who defaulted."""
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(
-        {
-            "debt": np.where(rng.random(n_rows) < 0.1, np.nan, rng.integers(0, 8, n_rows)),
-            "years": rng.choice([0, 1, 2, 3, 4, 999], n_rows),
-            "job": rng.choice(["office", "sales", "a job whose name is very long"], n_rows),
-            "region": rng.choice(["north", "south", None], n_rows),
-        }
-    )
-    odds = X.debt.fillna(6) * np.where(X.job == "sales", 0.7, 0.2) - X.years.replace(999, -2) / 2
-    return X, pd.Series(rng.logistic(size=n_rows) < odds - 2, name="default")
 
 
 class Page:
@@ -72,10 +59,10 @@ def test_gini_ks_and_brier_lie_in_their_intervals(reviewed):
 
 def meets(case, cells):
     """Which `cells` a line of an effect's table is about."""
+    if cells.dtype.kind == "O":
+        return cells.fillna("(missing)").isin(case.split(", "))
     if case == "(missing)" or case.endswith(" (special)"):
         return cells.isna() if case == "(missing)" else cells == float(case.split()[0])
-    if cells.dtype.kind == "O":
-        return cells == case
     low, high = re.search(r"over (\S+)", case), re.search(r"up to (.+)", case)
     ends = float(low[1]) if low else -np.inf, float(high[1]) if high else np.inf
     return cells.between(*ends, inclusive="right") & (cells != 999)
@@ -126,7 +113,7 @@ def test_effects_are_titled_by_the_measure_that_orders_them(reviewed):
 def test_the_printed_cut_offs_give_the_printed_rates(reviewed):
     page, _, _, y, score = reviewed
     lines = page.table("Cut-offs")
-    accepted = score < np.array([*map(float, lines.index[:-1]), np.inf])[:, None]
+    accepted = score < np.array([*map(float, lines.index)])[:, None]
     assert len(lines) > 8
     assert list(lines["Share accepted"]) == [f"{rows.mean():.1%}" for rows in accepted]
     assert list(lines["Bad rate of accepted"]) == [f"{y[rows].mean():.1%}" for rows in accepted]
@@ -173,8 +160,74 @@ def test_a_card_is_shown_worked_and_cut_in_points(tmp_path):
     row = int(re.search(r"labelled row (\d+),", page.text)[1]) - 1
     base, *parts, total = numbers(page.table("How a score is worked out")["Points"])
     assert base == card["points"][0] and base + sum(parts) == total == totals[row]
-    cuts = page.table("Cut-offs")["Share accepted"].iloc[:-1]
+    cuts = page.table("Cut-offs")["Share accepted"]
     assert len(cuts) > 4 and list(cuts) == [f"{(totals >= int(c)).mean():.1%}" for c in cuts.index]
+
+
+@pytest.fixture(scope="module")
+def revised(tmp_path_factory):
+    """A revised card's report on its own training rows."""
+    X, y = loans(1_500, 0)
+    X = X.assign(loan=[f"L{i}" for i in X.index])
+    card = Ranker("card", id="loan", cv=2, **SETTINGS).fit(X, y)
+    card = card.revise(X, y, edges={"debt": [1, 4]}, note="<b>policy</b>")
+    path = tmp_path_factory.mktemp("revised") / "r.html"
+    write_report(card, X, y, path, value=10, cost=2, top=300)
+    return Page(path), path, card, X, y, card.rank(X)
+
+
+def test_it_opens_with_the_drivers_and_lists_the_changes(revised):
+    page, path, card, X, y, _ = revised
+    assert page.soup.h2.text == "What drives the score" and "contact" not in page.text.lower()
+    high, low = y[X.job == "sales"].mean(), y[X.job != "sales"].groupby(X.job).mean().min()
+    assert f"is sales, {high:.0%} of rows have default = True" in page.text
+    assert re.search(rf"is (office|a job[^,]*), {100 * low:.{int(low < 0.1)}f}%", page.text)
+    assert "The rate rises as debt rises" in page.text
+    (change,) = card.revisions_.itertuples()
+    assert f"<b>policy</b> Held-out AUC {change.auc_before:.4f} before" in page.text
+    assert f"their own AUCs average {change.auc_after:.3f}" in page.text
+    check_in_a_browser(path, n_images=4)
+
+
+def test_cut_offs_counts_and_the_worked_row_are_those_of_the_printed_card(revised):
+    page, _, _, X, y, ranks = revised
+    for cut, line in page.table("Cut-offs").iterrows():
+        accepted = ranks.points >= int(cut)
+        shown = line["Share accepted"], line["In training"]
+        assert shown == (f"{accepted.mean():.1%}", f"{y[accepted].mean():.1%}")
+    line, rows = page.table("The card").set_index("When").loc["> 1 and <= 4"], X.debt.between(2, 4)
+    assert (line["Count"], line["Rate"]) == (str(rows.sum()), f"{y[rows].mean():.1%}")
+    row = int(re.search(r"the row whose loan is L(\d+)", page.text)[1])
+    assert int(page.table("How a score is worked out")["Points"]["Total"]) == ranks.points[row]
+
+
+def test_the_count_the_share_and_the_threshold_pick_one_list_within_the_top(revised):
+    page, *_, ranks = revised
+    words = r"Refuse (\d+) the top (\S+)% of these 1,500 rows: (\d+) points or fewer"
+    count, share, points = map(float, re.search(words, page.text).groups())
+    assert 150 < count == np.ceil(15 * share) == (ranks.points <= points).sum() <= 300
+    assert f"--top {count:.0f} " in page.text
+
+
+def test_a_pair_of_many_levels_is_listed_in_full(tmp_path):
+    rng = np.random.default_rng(0)
+    kind, x = rng.integers(0, 30, 9_000), rng.integers(0, 4, 9_000)
+    X = pd.DataFrame({"kind": [f"kind{k}" for k in kind], "x": x})
+    y = rng.logistic(size=9_000) < np.where(kind % 2, 1, -0.5) * (x - 1)
+    ranker = Ranker(cv=2).fit(X[:8_000], y[:8_000])
+    write_report(ranker, X[8_000:], y[8_000:], tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    (name,) = [name for name in ranker.formulas().index if "×" in name]
+    lists = {fold.summary.text: fold.p.text for fold in page.soup.select(".list")}
+    exact, found = ranker.effect(*name.split(" × ")).stack(), page.table(name)
+    assert "≈" not in page.text and lists and len(found) < len(exact) / 3
+    for case, effect in zip(found.index, numbers(found["Effect"])):
+        sides = dict(zip(name.split(" × "), case.split("; ")))
+        levels = lists.get(sides["kind"], sides["kind"]).split(", ")
+        values = exact[exact.index.get_level_values("kind").isin(levels)]
+        assert levels == ["(any other)"] or set(
+            values.round(3).eq(effect).groupby("kind").any()
+        ) == {True}
 
 
 def test_a_ratio_has_its_own_reason_and_its_own_lines(tmp_path):

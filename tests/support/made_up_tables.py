@@ -104,3 +104,18 @@ def handmade_model():
         Dataset(Table.read(X, model.columns), X.index % 2, 2, np.ones(size)), card, list(range(6))
     )
     return Ranker.from_model(replace(model, by_class=[card], profile=profile, shifts=None)), X
+
+
+def loans(n_rows, seed):
+    """Made-up applicants, whose `region` is for the breakdown alone; and who defaulted."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "debt": np.where(rng.random(n_rows) < 0.1, np.nan, rng.integers(0, 8, n_rows)),
+            "years": rng.choice([0, 1, 2, 3, 4, 999], n_rows),
+            "job": rng.choice(["office", "sales", "a job whose name is very long"], n_rows),
+            "region": rng.choice(["north", "south", None], n_rows),
+        }
+    )
+    odds = X.debt.fillna(6) * np.where(X.job == "sales", 0.7, 0.2) - X.years.replace(999, -2) / 2
+    return X, pd.Series(rng.logistic(size=n_rows) < odds - 2, name="default")
