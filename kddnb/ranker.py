@@ -313,23 +313,15 @@ class Ranker(TableClassifier):
         curve: any pair, ratio or segment that used it goes.
         """
         given = {"edges": edges, "merge": merge, "include": include, "drop": drop}
-        (last,) = read_changes(
-            {
-                k: v
-                for k, v in (given | {"monotone": monotone, "note": note}).items()
-                if v is not None
-            }
-        )
-        last = {key: value for key, value in last.items() if value}
+        given |= {"monotone": monotone, "note": note}
+        (last,) = read_changes({k: v for k, v in given.items() if v is not None and len(v)})
         steps = [*read_changes(changes or []), *([last] if last or not changes else [])]
-        frame, seed = (
-            self._model.frame(X),
-            int(check_random_state(self.random_state).randint(2**30)),
-        )
-        inputs = frame[[name for name in self._model.inputs if name in frame]]
-        data = self._like(self._model, pos_label=self.pos_label_).dataset(
-            inputs, y, sample_weight, groups
-        )
+        frame = self._model.frame(X)
+        gone = {name for step in steps for name in step.get("drop", ())}  # these may be absent
+        frame = frame.reindex(columns=[n for n in self._model.inputs if n in frame or n in gone])
+        same = self._like(self._model, pos_label=self.pos_label_)
+        data = same.dataset(frame, y, sample_weight, groups)
+        seed = int(check_random_state(self.random_state).randint(2**30))
         model = self._changed(data, steps, seed, strict=True)
         new = self._like(model, changes=[*(self.changes or []), *steps])
         if measure:
@@ -355,18 +347,13 @@ class Ranker(TableClassifier):
         On a card only the base changes, by whole points.
         """
         model, table, labels, weights = self._model, None, None, np.ones(1)
-        if X is not None and y is not None:
+        if y is not None:
             data = new_rows(self, model.frame(X), y, sample_weight)
-            table, labels, weights = (
-                model.read(data.frame.iloc[data.rows]),
-                data.is_positive,
-                data.weights,
-            )
+            table = model.read(data.frame.iloc[data.rows])
+            labels, weights = data.is_positive, data.weights
         elif X is not None:
-            table, weights = (
-                model.read(frame := model.frame(X)),
-                row_weights(self, frame, sample_weight),
-            )
+            table = model.read(frame := model.frame(X))
+            weights = row_weights(self, frame, sample_weight)
         return self._like(recalibrated(model, table, labels, weights, base_rate, note))
 
     @property

@@ -207,7 +207,8 @@ def _new_bins(
         values = bin_values(bins, sums)[bins[:n_bins]]
         bins = np.append(bins[1 + np.abs(values[1:] - values[0]).argmin()], bins[1:])
     bins = np.unique(bins, return_inverse=True)[1]
-    if (fewest := np.bincount(bins, sums[:, 2]).min()) == 0 or not bins.any():
+    fewest = np.bincount(bins, sums[:, 2]).min()
+    if (fewest == 0 and column.name in change.edges) or not bins.any():
         problem = "a line that no row meets" if bins.any() else "one line for all rows"
         change.refuse(f"The change leaves {column.name!r} with {problem}.")
     elif fewest < least:
@@ -287,8 +288,8 @@ def _revised(
     additive = without_columns(old, gone)
     lost = [term for term in old.terms(columns) if term not in additive.terms(columns)]
     names = [" × ".join(f.name(columns) for f in t) for t in lost if t[1:] or t[0].part]
-    if names := names + ["its segments"] * (len(additive.counts) < len(old.counts)):
-        warn(StructureWarning(f"With a revised column went {', '.join(names)}."))
+    if names := names + ["segments"] * (len(additive.counts) < len(old.counts)):
+        warn(StructureWarning(f"Also removed, as they used a revised column: {', '.join(names)}."))
 
     layout, values, owners = additive_layout(additive, training, keep_turns=False)
     codes = _honest_codes(additive, training, seen)
@@ -326,10 +327,8 @@ def _check(model: Model, table: Table, change: Change) -> None:
         elif name not in change.drop and kinds.get(name, "empty") == "empty":
             why = model.set_aside.get(name, "empty or absent")
             change.refuse(f"{name!r} is no feature ({why}). Fit again with it as one.")
-    for j in used_columns([model.additive]) if model.preset != "card" else []:
-        if (name := model.columns[j].name) in change.merge and model.columns[j].levels[
-            SMALL_CATEGORY:
-        ]:
+    for column in table.columns if model.preset != "card" else []:
+        if (name := column.name) in change.merge and len(column.levels) > SMALL_CATEGORY:
             raise ValueError(f"{name!r} has too many levels for lines. Merge them in the table.")
 
 
@@ -338,12 +337,9 @@ def revised(model: Model, data: Dataset, change: Change, special: Any, seed: int
     if model.preset == "accurate" or len(model.classes) > 2:
         raise ValueError("Only a card or a readable model, of two classes, can be revised.")
     learnt = {column.name: column for column in data.table.columns}
-    columns = [
-        column
-        if j in model.profile.spreads
-        else learnt.get(column.name, Column(column.name, "empty"))
-        for j, column in enumerate(model.columns)
-    ]
+    columns = [learnt.get(column.name, Column(column.name, "empty")) for column in model.columns]
+    for j in model.profile.spreads:
+        columns[j] = model.columns[j]
     sample = data.to_fit(4, seed)
     sample = replace(sample, table=Table.read(data.frame.iloc[sample.rows], columns, lean=True))
     _check(model, sample.table, change)
@@ -355,15 +351,15 @@ def revised(model: Model, data: Dataset, change: Change, special: Any, seed: int
     with collecting_warnings(remarks):
         new = _revised(replace(model, columns=kept, fallback=None), sample, *details)
     fallback, sample = model.fallback, sample.in_content_order()
-    if fallback and any(
-        f.kind == "rate" and f.columns == fallback.gate.columns for f in new.additive.features
-    ):
+    encoded = [feature.columns for feature in new.additive.features if feature.kind == "rate"]
+    if fallback and fallback.gate.columns in encoded:
         rest = replace(without_column(sample, fallback.gate.columns[0]), positive=data.positive)
         with collecting_warnings([]):
             other = _revised(replace(fallback.model, columns=kept), rest, *details)
-        new = completed(new, sample, fallback._replace(model=other))
+        fallback = fallback._replace(model=other)
     else:
-        new = completed(new, sample, None)
+        fallback = None
+    new = completed(new, sample, fallback)
     warn(*remarks)
     record = Revision(" ".join(map(str, [change, *remarks])), change.note)
     origin = model.origin | {

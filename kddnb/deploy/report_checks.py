@@ -82,14 +82,10 @@ def cut_off_text(below: float, above: float) -> str:
 def own_scores(model: Model, rows: Any) -> pd.DataFrame:
     """The model's `score` and any `points` for some rows, with `positive` and `weight`."""
     frame = rows.frame.iloc[rows.rows]
-    found = {
-        "score": model.score_piece(frame)[0],
-        "positive": rows.is_positive,
-        "weight": rows.weights,
-    }
+    found = {"score": model.score_piece(frame)[0], "positive": rows.is_positive}
     if model.preset == "card" and len(model.classes) == 2:
         found["points"] = total_points(model.additive.log_odds(model.read(frame)))
-    return pd.DataFrame(found)
+    return pd.DataFrame(found).assign(weight=rows.weights)
 
 
 def _lowest_first(rows: pd.DataFrame, by: pd.Series) -> tuple[Array, Array, Array]:
@@ -116,36 +112,24 @@ def cut_offs(own: pd.DataFrame, held: HeldOut, say: Wording) -> list[Cells]:
     below, above, found = bad / low, (rate - bad) / (1 - low), 1 - bad / rate
     if say.verb == "refuse":
         first, order = "Accept points from" if in_points else "Accept scores below", 1
-        columns = {
-            "Share accepted": low,
-            "Bad rate of accepted": below,
-            "In training": own_bad[cuts] / low,
-        }
+        columns = {"Share accepted": low, "Bad rate of accepted": below}
+        columns["In training"] = own_bad[cuts] / low
         columns |= {"Bad rate of refused": above, "Of all bad, refused": found}
     else:
         first, order = "Contact points below" if in_points else "Contact scores from", -1
-        columns = {
-            "Share contacted": 1 - low,
-            "Their rate": above,
-            "In training": (own_bad[-1] - own_bad[cuts]) / (1 - low),
-        }
+        columns = {"Share contacted": 1 - low, "Their rate": above}
+        columns["In training"] = (own_bad[-1] - own_bad[cuts]) / (1 - low)
         columns |= {"Rate of the rest": below, "Found": found}
     if not (in_points and held.refitted):
         del columns["In training"]
-    return [
-        words(first, texts[::order]),
-        *(figures(head, cells[::order], ".1%") for head, cells in columns.items()),
-    ]
+    rates = [figures(head, cells[::order], ".1%") for head, cells in columns.items()]
+    return [words(first, texts[::order]), *rates]
 
 
 def _fifths(column: Column, values: Array) -> pd.Categorical:
-    below_top = np.max(
-        values[values < np.nanmax(values, initial=-np.inf)],
-        initial=np.nanmin(values, initial=np.inf),
-    )
-    edges = np.unique(
-        np.fmin(np.nanquantile(values, [0.2, 0.4, 0.6, 0.8], method="lower"), below_top)
-    )
+    known = values[~np.isnan(values)]
+    edges = np.quantile(known, [0.2, 0.4, 0.6, 0.8], method="lower") if len(known) else known
+    edges = np.unique(np.minimum(edges, np.unique(known)[-2:][:1]))  # leave a value above them
     if column.kind == "number":
         edges = np.array(column.show_all(edges, 4), float)
     names = range_words(column, edges)
@@ -163,24 +147,15 @@ def drivers(model: Model, rows: Dataset) -> list[dict[str, Any]]:
             groups = np.array(["(missing)", *column.levels, "(unseen)"], object)[cells]
         elif j in boxes:
             groups = pd.Categorical.from_codes(boxes[j].lines(table), boxes[j].words)
-        elif not np.isnan(cells).all():
-            groups = _fifths(column, cells)
         else:
-            continue
+            groups = _fifths(column, cells)
         sums = outcomes.groupby(groups, observed=True).sum()
         rates = (sums["hits"] / sums["rows"])[sums["rows"] >= 0.02 * sums["rows"].sum()]
         if rates.nunique() > 1:
             steps = np.sign(np.diff(rates[rates.index.str.match("<=|>|up to|over")]))
-            way = (
-                {1: "rises", -1: "falls"}.get(steps.mean())
-                if len(steps) > 1 and not column.levels
-                else None
-            )
-            ends = {"high": rates.idxmax(), "low": rates.idxmin()}
-            found.append(
-                {"name": column.name, "way": way}
-                | {end: (when, rates[when]) for end, when in ends.items()}
-            )
+            way = steps.mean() if len(steps) > 1 and not column.levels else 0
+            high, low = ((when, rates[when]) for when in (rates.idxmax(), rates.idxmin()))
+            found.append({"name": column.name, "way": way, "high": high, "low": low})
     return found
 
 

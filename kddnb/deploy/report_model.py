@@ -4,10 +4,11 @@ An effect is listed in full unless it would need over 2,000 lines, or the model 
 page could hold. Its bins are then pooled, and it says so.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
-from math import isqrt, prod
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -51,11 +52,10 @@ def _effect_table(bins: pd.DataFrame, counted: bool, low: float, high: float) ->
 
 def _lines(terms: Terms, term: Term, table: Table, rows: Dataset) -> pd.DataFrame:
     lines = partial(bin_table, terms, term, table, rows.is_positive, rows.weights)
-    sizes = [
-        max(max(len(f.bins), f.n_bins) if f.columns[1:] == () else 0 for f in terms.features(facet))
-        for facet in term
-    ]
-    cases = prod(max(size, len(terms.column(facet).levels)) for size, facet in zip(sizes, term))
+    cases = 1
+    for facet in term:
+        own = [max(len(f.bins), f.n_bins) for f in terms.features(facet) if not f.columns[1:]]
+        cases *= max([*own, len(terms.column(facet).levels), 1])
     if not terms.additive.trees and cases < 500_000 and len(found := lines(None)) <= 2_000:
         return found
     room = max(12, _LINES // len(terms.effects))
@@ -64,9 +64,7 @@ def _lines(terms: Terms, term: Term, table: Table, rows: Dataset) -> pd.DataFram
 
 def _effects(terms: Terms, table: Table, rows: Dataset) -> list[dict[str, Any]]:
     tables = {term: _lines(terms, term, table, rows) for term in terms.effects}
-    values = np.concatenate(
-        [[-0.1, 0.1], *(bins["log_odds"].to_numpy() for bins in tables.values())]
-    )
+    values = np.concatenate([[-0.1, 0.1], *(bins["log_odds"] for bins in tables.values())])
     limits = shared_limits(terms, list(tables)[:_PICTURES])
     factors = short_formulas(terms).to_numpy()[1:]
     effects = []
@@ -103,8 +101,10 @@ def _cell_text(terms: Terms, facet: Facet, row: Table) -> str:
     return column.show_all([value, *edges], 5)[0]  # in digits that tell it from any threshold
 
 
-def _row_name(model: Model, rows: Dataset, i: int) -> str:
+def _row_name(model: Model, rows: Dataset, i: int, given: Any) -> str:
+    """An id that was only found may be an address or a name, so it must be called an id."""
     ids = [name for name, role in model.set_aside.items() if role == "id" and name in rows.frame]
+    ids = [name for name in ids if name == given or re.search(r"(?i:(\b|_)id(\b|_))|I[Dd]$", name)]
     if ids and pd.notna(cell := rows.frame[ids[0]].iloc[rows.rows[i]]):
         return f"the row whose {ids[0]} is {level_text(cell)}"
     if (index := rows.frame.index).name or index.dtype.kind == "O":
@@ -125,7 +125,7 @@ def _worked_card(model: Model, terms: Terms, row: Table) -> tuple[list[Cells], f
 
 
 def _worked(
-    model: Model, terms: Terms, table: Table, rows: Dataset, usual: Array
+    model: Model, terms: Terms, table: Table, rows: Dataset, usual: Array, id_: Any
 ) -> dict[str, Any]:
     additive = model.additive
     log_odds = additive.log_odds(table)
@@ -157,7 +157,7 @@ def _worked(
         results.append(
             f"After scaling: {model.score_piece(rows.frame.iloc[rows.rows[[i]]])[0][0]:.3g}"
         )
-    return {"row": _row_name(model, rows, i), "table": columns, "results": results}
+    return {"row": _row_name(model, rows, i, id_), "table": columns, "results": results}
 
 
 def _constraints(model: Model, asked: Any, changes: Any) -> list[str]:
@@ -237,7 +237,7 @@ def described(
         "points": model.preset == "card" and _card(model, table, rows),
         "segments": by_segment if len(segments) > 1 else None,
         "intercept": f"{intercepts.iloc[0]:+z.3f}",
-        "worked": usual.any() and _worked(model, terms, table, rows, usual),
+        "worked": usual.any() and _worked(model, terms, table, rows, usual, settings.get("id")),
         "fallback": gate and model.columns[gate.columns[0]].name,
         "counted": len(table) and counted + ", weighted" * bool((rows.weights != 1).any()),
         "strong": effects[:_PICTURES],

@@ -36,9 +36,6 @@ def blanks(sql: Dialect) -> str:
     return f"(SELECT {characters} AS blanks) AS trimmed"
 
 
-BLANKS = blanks(PORTABLE)
-
-
 def _cell(column: Column, sql: Dialect) -> str:
     return f"t.{sql.name(column.name)}"
 

@@ -72,7 +72,7 @@ def test_a_revised_column_acts_through_its_own_bins_alone(readable):
     assert any("debt" in name and "job" in name for name in readable.formulas().index) or (
         len(readable.segments_) > 1
     )
-    with pytest.warns(StructureWarning, match="With a revised column went"):
+    with pytest.warns(StructureWarning, match="Also removed, as they used a revised column"):
         new = readable.revise(X, Y, measure=False, **CHANGE)
     steps = np.diff(swept(new, "debt", range(8)), axis=0)
     assert np.flatnonzero(steps.any(axis=1)).tolist() == [1, 4]
@@ -87,6 +87,10 @@ def test_a_revised_column_acts_through_its_own_bins_alone(readable):
 def test_a_dropped_column_is_not_read(model):
     new = revise(model, drop=["job"])
     assert new.rank(NEW.drop(columns="job")).equals(new.rank(NEW))
+    assert (
+        revise(model, X.drop(columns="job"), drop="job").rank(NEW).score.corr(new.rank(NEW).score)
+        > 0.99
+    )
     assert auc(NEW_Y, model.rank(NEW).score) > auc(NEW_Y, new.rank(NEW).score) > 0.7
 
 

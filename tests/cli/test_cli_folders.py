@@ -38,7 +38,9 @@ def test_the_model_is_that_of_a_fit_in_memory(flags, held):
     assert np.allclose(*scores, atol=1e-9)
     assert there.stdout.split("Held out")[0] == here.stdout.split("Held out")[0]
     assert held in there.stdout and figure(there, "Held-out AUC:") > 0.8
-    assert run("score there.json may --out -").stdout.startswith("id,score")
+    assert run("score there.json may --out -").stdout.startswith(
+        "id,points,score" if "card" in flags else "id,score"
+    )
 
 
 def test_files_that_disagree_are_read_as_one_table():
