@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['MAX_CLASSES', 'MAX_TOTAL_WEIGHT', 'positive_class', 'check_labels', 'encode_labels', 'check_aligned', 'check_weights',
-           'sampling_weights', 'check_fit_weights', 'id_texts', 'entity_codes', 'shared_ids', 'link_groups', 'per_row']
+           'sampling_weights', 'check_fit_weights', 'id_texts', 'entity_codes', 'id_text', 'zeros_matter', 'shared_ids',
+           'link_groups', 'per_row']
 
 # %% ../../nbs/internals/data/target.ipynb #1561cfa1
 import re
@@ -18,7 +19,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .._runtime import Array
 from .columns import distinct_texts, level_text, level_value
-from .spelling import is_missing_word
+from .spelling import MISSING_WORDS, is_missing_word
 from .tables import as_frame
 
 # %% ../../nbs/internals/data/target.ipynb #5a46e060
@@ -212,16 +213,39 @@ def entity_codes(ids: pd.Series) -> Array:
     return pd.factorize(texts)[0][positions]
 
 
-def shared_ids(tables: Sequence[pd.Series]) -> list[Array]:
-    """For the ids of several `tables`, codes that are equal where they name one entity."""
+_PADDING = re.compile(r"^0+(?=\d+$)")
+
+
+def id_text(cell: Any, exact: bool = False) -> str | None:
+    """One id as `shared_ids` matches it. None if it is missing."""
+    text = "" if pd.isna(cell) else _NO_FRACTION.sub(r"\1", level_text(cell))
+    if text.lower() in MISSING_WORDS:
+        return None
+    return text if exact else _PADDING.sub("", text)
+
+
+def zeros_matter(ids: pd.Series) -> bool:
+    """Whether some of `ids` differ only in their leading zeros."""
+    if ids.dtype.kind in "iuf":
+        return False
+    texts = set(id_texts(ids)[1]) - {None}
+    return len({_PADDING.sub("", text) for text in texts}) < len(texts)
+
+
+def shared_ids(tables: Sequence[pd.Series], exact: bool | None = None) -> list[Array]:
+    """For the ids of several `tables`, codes that are equal where they name one entity.
+
+    Leading zeros count if `exact`; by default, if they tell two ids of one table apart.
+    """
+    if all(isinstance(ids.dtype, np.dtype) and ids.dtype.kind == "i" for ids in tables):
+        codes = pd.factorize(np.concatenate(tables))[0]
+        return np.split(codes, np.cumsum(list(map(len, tables)))[:-1])
     found = [id_texts(ids) for ids in tables]
-    bare = [
-        np.array([t and re.sub(r"^0+(?=\d+$)", "", t) for t in texts], object) for _, texts in found
-    ]
-    if any(len(set(short)) < len(set(texts)) for short, (_, texts) in zip(bare, found)):
-        bare = [texts for _, texts in found]
-    codes = np.split(pd.factorize(np.concatenate(bare))[0], np.cumsum(list(map(len, bare))))
-    return [of_table[positions] for of_table, (positions, _) in zip(codes, found)]
+    bare = [texts for _, texts in found]
+    if not (any(map(zeros_matter, tables)) if exact is None else exact):
+        bare = [np.array([t and _PADDING.sub("", t) for t in texts], object) for texts in bare]
+    split = np.split(pd.factorize(np.concatenate(bare))[0], np.cumsum(list(map(len, bare))))
+    return [of_table[positions] for of_table, (positions, _) in zip(split, found)]
 
 # %% ../../nbs/internals/data/target.ipynb #a7570642
 def link_groups(groups: Any) -> Array:
