@@ -8,6 +8,7 @@ Modules:
 - `kddnb.deploy.distributed_table`: Three readings of a table in partitions: to count it, list its levels, and type and sample it.
 - `kddnb.deploy.folders`: Fit and judge a folder of Parquet files on a cluster, each file a partition.
 - `kddnb.deploy.labelled_files`: From a file to labelled rows, with the columns that their roles need.
+- `kddnb.deploy.live`: Score one row at a time, with a history that is kept up to date in memory.
 - `kddnb.deploy.log_files`: Files of events and of outcomes, joined to a table as it is read.
 - `kddnb.deploy.model_file`: A model as versioned JSON, which runs no code. The guide "Model files" lists its fields.
 - `kddnb.deploy.pages`: The parts of the report's page, and a scorecard's sheet. Their HTML and CSS are in `templates`.
@@ -24,6 +25,7 @@ Modules:
 - `kddnb.deploy.sql_card`: A card as the plain sum that a reviewer can read: a CASE for each column, a WHEN for each line.
 - `kddnb.deploy.sql_cells`: SQL that reads a number, a date or a level just as Python does.
 - `kddnb.deploy.sql_dialects`: The few parts of a query that differ between databases. A new dialect is one entry of `DIALECTS`.
+- `kddnb.deploy.sql_history`: A model's features from related tables, as the first steps of its query.
 - `kddnb.io.arff`: Weka's format, which declares its columns above the data.
 - `kddnb.io.delimited`: Delimited text, parsed by pandas a block at a time.
 - `kddnb.io.files`: Replace a file whole, or not at all.

@@ -6,6 +6,7 @@
 __all__ = ['Dataset', 'first_rows', 'labelled_rows']
 
 # %% ../../nbs/internals/data/dataset.ipynb #be7a217a
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral
 from typing import Any
@@ -55,6 +56,9 @@ class Dataset:
     drifts: bool = False  # whether `time` was found, and not given
     gap: float = 0.0  # between the rows that train and those that test, in the units of `time`
     warnings: list[DataWarning] = field(default_factory=list)
+    related: Any = None  # the declarations of the features that come from other tables
+    # Gives the same rows, with those features chosen from some of the rows alone.
+    relearn: Callable[["Dataset", Array], "Dataset"] | None = None
 
     @property
     def features(self) -> list[str]:

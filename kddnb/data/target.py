@@ -237,7 +237,8 @@ def shared_ids(tables: Sequence[pd.Series], exact: bool | None = None) -> list[A
 
     Leading zeros count if `exact`; by default, if they tell two ids of one table apart.
     """
-    if all(isinstance(ids.dtype, np.dtype) and ids.dtype.kind == "i" for ids in tables):
+    kinds = {ids.dtype.kind if isinstance(ids.dtype, np.dtype) else "O" for ids in tables}
+    if kinds in ({"i"}, {"f"}):  # each has one spelling
         codes = pd.factorize(np.concatenate(tables))[0]
         return np.split(codes, np.cumsum(list(map(len, tables)))[:-1])
     found = [id_texts(ids) for ids in tables]

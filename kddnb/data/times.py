@@ -39,6 +39,11 @@ class Clock:
         """The ticks in a day. Plain numbers have no days, and count in ones."""
         return _UNITS["day"] if self.dated else 1.0
 
+    @property
+    def unit(self) -> str:
+        """What a time since something is counted in, as a feature's name says it."""
+        return "days" if self.dated else "time"
+
     def length(self, given: Any, option: str, may_be_zero: bool = False) -> float:
         """A length of time in ticks. `option` names it in errors."""
         ticks = np.nan

@@ -73,7 +73,13 @@ class _Track:
         start = bisect_left(times, now - (feature.delay + window)) if window else 0
         if kind in ("run", "since_run"):
             start = self.run_start(end)
-            return end - start if kind == "run" else (now - times[start]) / day if start < end else math.nan
+            return (
+                end - start
+                if kind == "run"
+                else (now - times[start]) / day
+                if start < end
+                else math.nan
+            )
         count = end - start + (0 if window else self.count)
         if kind in ("count", "new"):
             return count if kind == "count" else float(not count)
@@ -154,11 +160,17 @@ class Live:
     def _load(self, link: Link, by_field: dict[Field | None, _Series]) -> float:
         """Fill the tracks of one link, and return the time of its last event that is no stray."""
         times = self._database.numbers(link.table, link.time)
-        events = pd.DataFrame({k: self._ids(link.table, read) for k, read in enumerate(link.theirs)})
+        events = pd.DataFrame(
+            {k: self._ids(link.table, read) for k, read in enumerate(link.theirs)}
+        )
         for read, series in by_field.items():
             values = self._database.numbers(link.table, read) if read else np.ones(len(times))
             known = events.assign(time=times, value=values).dropna().sort_values(["time", "value"])
-            lists = known["time"].to_numpy(), known["value"].to_numpy(), in_units(known["value"].to_numpy())
+            lists = (
+                known["time"].to_numpy(),
+                known["value"].to_numpy(),
+                in_units(known["value"].to_numpy()),
+            )
             for entity, rows in known.groupby(list(events), sort=False).indices.items():
                 track = _Track(*(cells[rows].tolist() for cells in lists))
                 track.first = track.times[0]
@@ -213,7 +225,9 @@ class Live:
         """
         links = [link for link in self._links if link.table == table]
         if table in self._lookups:
-            cells = {name: self._cell(record, Field((name,))) for name in self._related.columns()[table]}
+            cells = {
+                name: self._cell(record, Field((name,))) for name in self._related.columns()[table]
+            }
             if (key := id_text(cells[self._related.keys[table]], self._related.exact_ids)) is None:
                 raise ValueError(f"The record has no {self._related.keys[table]!r}.")
             self._lookups[table][key] = cells

@@ -6,7 +6,7 @@ memory.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,7 +17,9 @@ from kddnb._runtime import Array
 from kddnb.additive.fitted import Model
 from kddnb.data.columns import level_text
 from kddnb.deploy.labelled_files import FileRoles
+from kddnb.deploy.related_files import features_of
 from kddnb.deploy.scoring import model_kinds, open_like, recall
+from kddnb.history.declarations import Related
 from kddnb.history.events import WINDOWS, check_roles, find_amounts
 from kddnb.history.recipes import LABEL, Log, LogRecipe, LogRows, Span
 from kddnb.history.snapshots import SNAPSHOT_WINDOWS
@@ -39,6 +41,7 @@ class LogOptions:
     history: Sequence[Path] = ()
     since: str | None = None
     until: str | None = None
+    tables: Mapping[str, Path] = field(default_factory=dict)  # related ones
     after: float = float("-inf")  # the ticks up to which a saved model has learnt
 
     @property
@@ -215,9 +218,16 @@ def open_to_apply(
     recipe = LogRecipe.of(model.metadata)
     if recipe is None and (flags.history or flags.since or flags.until):
         raise ValueError(_NO_LOG)
+    if flags.tables and model.related is None:
+        raise ValueError("The model was fitted without `tables=`, so it needs none.")
     if recipe and recipe.of_snapshots and roles.outcomes:
         raise ValueError("The model's outcomes are the log's own purchases: leave out `outcomes=`.")
     files = _files(file, flags, roles, lambda other: open_like(model, other, options)[0])
+    if model.related and (flags.tables or recipe is None):
+        if flags.history or flags.since or flags.until:
+            raise ValueError("`tables=` holds all the history, and TABLE just the rows to score.")
+        related = model.needed if to_score else model.related
+        return JoinedFile(files[0], features_of(cast(Related, related), files[0], flags.tables))
     if recipe is None:
         return files[0]
     log = Log.of([_read_events(part, recipe.call) for part in files], recipe.call)
@@ -233,8 +243,8 @@ def open_to_score(
     outcomes: Path | None,
     flags: LogOptions,
 ) -> JoinedFile:
-    """The rows of a log that are to be scored, with their history."""
-    if LogRecipe.of(model.metadata) is None:
+    """The rows that are to be scored, with their history or their related tables' features."""
+    if model.related is None and not flags.tables:
         raise ValueError(_NO_LOG)
     roles = FileRoles(recall(model, "target", str), id=id_, outcomes=outcomes)
     return cast(JoinedFile, open_to_apply(model, file, options, roles, flags, to_score=True))

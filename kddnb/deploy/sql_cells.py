@@ -90,13 +90,19 @@ def _spells_a_number(text: str, sql: Dialect) -> str:
     )
 
 
+def _exact_or_null(value: float, sql: Dialect) -> str:
+    return "NULL" if np.isnan(value) else sql.exact(value)
+
+
 def _number(column: Column, words: dict[str, float], otherwise: str, sql: Dialect) -> str:
     text = trimmed_text(column, sql)
     plain = _spells_a_number(text, sql)
     if column.convention == "," and sql.typed != "NULL":  # in such text, 1.234 is over a thousand
         plain += f" AND {text} NOT LIKE '%.___'"
     words = {"true": 1.0, "false": 0.0} | words
-    spelt = " ".join(f"WHEN '{word}' THEN {sql.exact(value)}" for word, value in words.items())
+    spelt = " ".join(
+        f"WHEN '{word}' THEN {_exact_or_null(value, sql)}" for word, value in words.items()
+    )
     return (
         f"COALESCE({sql.typed.format(_cell(column, sql))}, "
         f"CASE WHEN {plain} THEN {sql.to_double.format(text)} "
@@ -273,6 +279,15 @@ def read_date(column: Column, text: str, sql: Dialect) -> str:
     )
     found = sql.to_integer.format(seconds)
     return f"CASE WHEN {valid} THEN {found} ELSE {_unreadable(column, text, sql)} END"
+
+
+def read_ticks(column: Column, text: str, sql: Dialect) -> str:
+    """The microseconds since 1970 that the `trimmed_text` of a date stands for."""
+    part = sql.substring.format
+    zone = sql.trim_start.format(rest := part(text, 21, 40), _DIGITS)
+    fraction = sql.concatenate.format(part(rest, 1, f"LENGTH({rest}) - LENGTH({zone})"), "'000000'")
+    micro = f"CASE {part(text, 20, 1)} WHEN '.' THEN {_digits(fraction, sql, 1, 6)} ELSE 0 END"
+    return f"({read_date(column, text, sql)} - {_EPOCH * _DAY}) * {sql.double(1e6)} + {micro}"
 
 
 def date_value(seconds: str, kind: str, sql: Dialect = PORTABLE) -> str:

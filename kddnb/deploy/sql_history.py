@@ -54,15 +54,21 @@ class History:
         if field.kind == "raw":
             return f"t.{sql.name(name)}", first
         if field.kind == "id":
-            return trimmed_text(Column(name, "category", ["id"]), sql), _id(first, sql, self.related.exact_ids)
+            return trimmed_text(Column(name, "category", ["id"]), sql), _id(
+                first, sql, self.related.exact_ids
+            )
         if field.kind == "time" and self.related.dated:
-            return trimmed_text(Column(name, "date"), sql), read_ticks(Column(name, "date"), first, sql)
+            return trimmed_text(Column(name, "date"), sql), read_ticks(
+                Column(name, "date"), first, sql
+            )
         if field.kind != "level":
             return read_cell(field.column, sql), first
         keys, numbers = level_keys(field.column, sql), map(self.number, (0, 1))
         missing, found = (f"{first} IN ({', '.join(keys[code])})" for code in (0, 1))
         tests = f"{missing} THEN NULL WHEN {found}" if field.level else missing
-        return read_cell(field.column, sql), "CASE WHEN {0} THEN {2} ELSE {1} END".format(tests, *numbers)
+        return read_cell(field.column, sql), "CASE WHEN {0} THEN {2} ELSE {1} END".format(
+            tests, *numbers
+        )
 
     def read(self, table: str, fields: Iterable[Field], others: Sequence[str] = ()) -> str:
         """Add the steps that give `table` its `fields`, each under its `name`."""
@@ -72,7 +78,9 @@ class History:
         source = f"{'.'.join(map(self.sql.name, self.tables[table]))} AS t"
         source += f" CROSS JOIN {blanks(self.sql)}" * ("blanks" in self.sql.trim)
         last = self.step([*others, *(f"{a} AS {name}_" for name, (a, _) in cells.items())], source)
-        last = self.step(["t.*", *(f"{b} AS {name}" for name, (_, b) in cells.items())], f"{last} AS t")
+        last = self.step(
+            ["t.*", *(f"{b} AS {name}" for name, (_, b) in cells.items())], f"{last} AS t"
+        )
         for on, lookup in dict.fromkeys(field.path[:2] for field in fields if field.path[1:]):
             tails = {f: replace(f, path=f.path[2:]) for f in fields if f.path[:2] == (on, lookup)}
             key = Field((self.related.keys[lookup],), "id")
@@ -84,10 +92,14 @@ class History:
 
     def _unique(self, lookup: str, source: str, key: str) -> str:
         """The rows of a look-up. A repeated key stops the query, as it would repeat a row."""
-        counted = self.step(["t.*", f"COUNT({key}) OVER (PARTITION BY {key}) AS copies"], f"{source} AS t")
+        counted = self.step(
+            ["t.*", f"COUNT({key}) OVER (PARTITION BY {key}) AS copies"], f"{source} AS t"
+        )
         words = self.sql.text(f"kddnb: the look-up {lookup!r} repeats the key ")
         refusal = self.sql.refusal.format(self.sql.concatenate.format(words, key))
-        return self.step(["*"], f"{counted} WHERE CASE WHEN copies > 1 THEN {refusal} ELSE 1 END = 1")
+        return self.step(
+            ["*"], f"{counted} WHERE CASE WHEN copies > 1 THEN {refusal} ELSE 1 END = 1"
+        )
 
     def _moments(self, link: Link, leaves: list[Feature]) -> str:
         fields = [leaf.field for leaf in leaves if leaf.field]
@@ -106,8 +118,12 @@ class History:
                 nexts[f"zero{x}"] = f"min{x} = 0"
         items = [keys, f"{tick} AS tick", *(f"{value} AS {name}" for name, value in sums.items())]
         moments = self.step(items, f"{events} GROUP BY {keys}, {tick}")
-        later = f"PARTITION BY {keys} ORDER BY tick DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
-        items = [f"MIN(CASE WHEN {test} THEN tick END) OVER ({later}) AS {name}" for name, test in nexts.items()]
+        frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+        later = f"PARTITION BY {keys} ORDER BY tick DESC {frame}"
+        items = [
+            f"MIN(CASE WHEN {test} THEN tick END) OVER ({later}) AS {name}"
+            for name, test in nexts.items()
+        ]
         return self.step(["t.*", *items], f"{moments} AS t WHERE tick IS NOT NULL")
 
     def _aggregate(self, leaf: Feature) -> str:
@@ -148,7 +164,9 @@ class History:
             on.append(f"m.tick >= a.tick - {self.number(reach)}")
         groups = ", ".join(f"a.{name}" for name in [*ours, "tick"])
         items = [groups, *(f"{self._aggregate(leaf)} AS {self.name(leaf)}" for leaf in leaves)]
-        found = self.step(items, f"{asked} LEFT JOIN {moments} AS m ON {' AND '.join(on)} GROUP BY {groups}")
+        found = self.step(
+            items, f"{asked} LEFT JOIN {moments} AS m ON {' AND '.join(on)} GROUP BY {groups}"
+        )
         back = "".join(f" AND {alias}.{name} = r.{name}" for name in ours)
         return f"\nLEFT JOIN {found} AS {alias} ON {alias}.tick = r.{tick}{back}"
 

@@ -40,7 +40,7 @@ class Schema:
                 )
             for column in as_list(table.drop):
                 self.database.cells(name, (column,))
-        self.tables, self.database.many_ids = tables, 1
+        self.tables, self.database.many_ids = tables, 0
         self.lookups = {name: one for name, one in tables.items() if isinstance(one, Lookup)}
         self.reach = {table: self._reach(table, (table,)) for table in [ROWS, *tables]}
         self.links = {
@@ -264,7 +264,6 @@ def candidates(
     """The features to try, and `Related.began`, from what was known at the time of the `rows`."""
     database, found, began = schema.database, {}, {}
     clock, now = database.related.clock, database.row_times()[rows]
-    unit = "days" if clock.dated else "time"
     keys = {link.ours[0].path[-1] for links in schema.links.values() for link in links}
     short = {key: re.sub(r"(?<=\w)(_?ID|_id|Id|_key)$", "", key) for key in keys}
     short = short if len(set(short.values())) == len(keys) else {key: key for key in keys}
@@ -291,10 +290,10 @@ def candidates(
             lengths = paced_windows(Past(ours[rows], now, theirs[known], then[known]), clock)
             windows = {clock.words(w) if w else "all-time": w for w in lengths}
             who = short[link.ours[0].path[-1]]
-            made += _of_link(link, who, windows, delays[None], unit)
+            made += _of_link(link, who, windows, delays[None], clock.unit)
             for name, field, late, flag in fields:
                 base = Feature("", "mean", link, field, delay=late)
-                made += _of_field(base, who, name, windows, flag, unit)
+                made += _of_field(base, who, name, windows, flag, clock.unit)
                 if name in amounts and not flag and late == delays[None]:
                     own = Feature("", "value", field=replace(field, path=(name,)))
                     made += [

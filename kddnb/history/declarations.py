@@ -25,7 +25,8 @@ class Events:
     - `by`: the columns of ids that it shares with the rows, each of which gets a history. If
       their names differ, `{"in the rows": "in the events"}`. Either may be in a `Lookup`.
     - `delay`: how long after its time an event is known, such as "1D". Or that for some columns,
-      such as `{"fraud": "7D"}`. Dates without a time of day wait a day for rows that have one.
+      such as `{"fraud": "7D"}`, with any for the others under None. Dates without a time of day
+      wait a day for rows that have one.
     - `drop`: columns to ignore, such as those that are rewritten long after the event.
     """
 

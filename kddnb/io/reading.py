@@ -21,6 +21,7 @@ import pandas as pd
 from kddnb.data.columns import CONVENTIONS, Column, level_value, to_dates
 from kddnb.data.warnings import ReadingWarning
 from kddnb.io.arff import Arff
+from kddnb.io.databases import Database, is_database
 from kddnb.io.delimited import Delimited
 from kddnb.io.header import Options, note
 from kddnb.io.parquet import Parquet, is_parquet
@@ -33,7 +34,9 @@ FilePath = str | os.PathLike[str]
 _MARKUP = re.compile(r'\s*(\[\s*(\{|$)|\{\s*("|$)|<(\?xml|!doctype|html|table))', re.I)
 
 
-def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet | Statistics:
+def _open(
+    path: Path, options: Options
+) -> Delimited | Workbook | Arff | Parquet | Statistics | Database:
     if not path.exists():
         raise FileNotFoundError(f"{path} does not exist.")
     if not (path.is_file() or path.is_dir()):
@@ -45,6 +48,8 @@ def _open(path: Path, options: Options) -> Delimited | Workbook | Arff | Parquet
         members = zipfile.ZipFile(file).namelist() if magic.startswith(b"PK\x03\x04") else []
     if magic.startswith(b"\xd0\xcf\x11\xe0") or {"xl/workbook.xml", "xl/workbook.bin"} & {*members}:
         return Workbook(path, options)
+    if is_database(path):
+        return Database(path, options)
     if reader := statistics_reader(magic):
         return Statistics(path, reader, options)
     encoding = find_encoding(path, options.encoding)

@@ -189,11 +189,20 @@ def run_folds(
 ) -> list[FoldResult]:
     """What a copy of `model` makes of each fold. Every held-out figure comes from here."""
     check_choice("response", response, ("auto", "decision_function"))
-    model, X, y = for_features(model, data), feature_frame(data), data.classes[data.y]
-    weights = None if (data.weights == 1).all() else data.weights
+    y, weights = data.classes[data.y], None if (data.weights == 1).all() else data.weights
+    same = for_features(model, data), feature_frame(data)
+
+    def inputs(train: Array) -> tuple[Any, Any]:
+        if data.relearn is None:
+            return same
+        again = data.relearn(data, train)
+        return for_features(model, again), feature_frame(again)
+
     parallel = Parallel(n_jobs, return_as="generator" if verbose else "list")
     done = parallel(
-        delayed(run_fold)(model, X, y, fold, data.classes, weights, data.units, response, look)
+        delayed(run_fold)(
+            *inputs(fold[0]), y, fold, data.classes, weights, data.units, response, look
+        )
         for fold in folds
     )
     return list(tqdm(done, "folds", len(folds), leave=False, disable=not verbose))

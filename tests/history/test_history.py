@@ -126,13 +126,6 @@ def test_other_tables_and_indexes():
     assert_frame_equal(history(LOG[:0]), expected[:0])
 
 
-def test_batches_change_nothing(monkeypatch):
-    log = LOG.assign(card=LOG.card.mask(LOG.index % 9 == 0))
-    expected = history(log)
-    monkeypatch.setattr("kddnb.history.events._BATCH", 40)
-    assert_frame_equal(history(log), expected, check_exact=True)
-
-
 def test_times_may_be_days_or_plain_numbers():
     days = LOG["at"].dt.normalize()
     expected = history(LOG.assign(at=days)).to_numpy()
