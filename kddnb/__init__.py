@@ -44,12 +44,12 @@ Modules:
 # %% auto #0
 __all__ = ['make_customers', 'make_transactions', 'read_table', 'load_kdd09', 'load_ucsd09', 'sampling_weights', 'DataWarning',
            'ReadingWarning', 'StructureWarning', 'LeakWarning', 'DriftWarning', 'HistoryWarning', 'SampleWarning',
-           'make_payments', 'make_purchases', 'add_history', 'snapshots', 'backtest', 'plot_backtest', 'replay',
-           'join_outcomes', 'average_precision', 'precision_at', 'value_caught', 'auc', 'lift_at', 'lift_table',
-           'bootstrap_interval', 'paired_comparison', 'auc_scorer', 'lift_scorer', 'gini', 'ks_statistic',
-           'brier_score', 'MVRImputer', 'FeatureExtractor', 'SparseBinarizer', 'RankedSelector', 'StepwiseSelector',
-           'UnitSquaresScaler', 'FrequencyGroupEncoder', 'SplineExpander', 'BoostedStumpsClassifier',
-           'LogitBoostClassifier', 'LogisticModelTreeClassifier', 'RealAdaBoostClassifier',
+           'make_payments', 'make_purchases', 'add_history', 'snapshots', 'backtest', 'plot_backtest', 'join_outcomes',
+           'Events', 'Lookup', 'Live', 'make_shop', 'average_precision', 'precision_at', 'value_caught', 'auc',
+           'lift_at', 'lift_table', 'bootstrap_interval', 'paired_comparison', 'auc_scorer', 'lift_scorer', 'gini',
+           'ks_statistic', 'brier_score', 'MVRImputer', 'FeatureExtractor', 'SparseBinarizer', 'RankedSelector',
+           'StepwiseSelector', 'UnitSquaresScaler', 'FrequencyGroupEncoder', 'SplineExpander',
+           'BoostedStumpsClassifier', 'LogitBoostClassifier', 'LogisticModelTreeClassifier', 'RealAdaBoostClassifier',
            'LogisticRegressionClassifier', 'CostWeightedSVMClassifier', 'RBFNetworkClassifier', 'AveragedMLPClassifier',
            'mlp_grid_search', 'AUCSVMClassifier', 'AUCEnsembleClassifier', 'RebalancedClassifier',
            'StackedLMTClassifier', 'combine', 'rank_votes', 'search_weights', 'evaluate', 'hold_out',
@@ -68,7 +68,7 @@ _all_ = [
     "DataWarning", "ReadingWarning", "StructureWarning", "LeakWarning", "DriftWarning",
     "HistoryWarning", "SampleWarning",
     "make_payments", "make_purchases", "add_history", "snapshots", "backtest", "plot_backtest",
-    "replay", "join_outcomes",
+    "join_outcomes", "Events", "Lookup", "Live", "make_shop",
     "average_precision", "precision_at", "value_caught",
     "auc", "lift_at", "lift_table", "bootstrap_interval", "paired_comparison", "auc_scorer",
     "lift_scorer",
@@ -98,7 +98,14 @@ _HOMES = {
         "StructureWarning",
     ],
     "datasets.contests": ["load_kdd09", "load_ucsd09"],
-    "datasets.made_up": ["make_customers", "make_transactions", "make_payments", "make_purchases"],
+    "datasets.made_up": [
+        "make_customers",
+        "make_transactions",
+        "make_payments",
+        "make_purchases",
+        "make_shop",
+    ],
+    "deploy.live": ["Live"],
     "deploy.pickles": ["load_pickle"],
     "ensemble.auc_ensemble": ["AUCEnsembleClassifier"],
     "ensemble.combination": ["combine", "rank_votes", "search_weights"],
@@ -110,7 +117,7 @@ _HOMES = {
     "features.selection": ["RankedSelector", "StepwiseSelector"],
     "features.splines": ["SplineExpander"],
     "history.events": ["add_history"],
-    "history.recipes": ["replay"],
+    "history.declarations": ["Events", "Lookup"],
     "history.snapshots": ["snapshots"],
     "io.labels": ["join_outcomes"],
     "io.reading": ["read_table"],
@@ -177,8 +184,10 @@ if TYPE_CHECKING:
         make_customers,
         make_payments,
         make_purchases,
+        make_shop,
         make_transactions,
     )
+    from kddnb.deploy.live import Live
     from kddnb.deploy.pickles import load_pickle
     from kddnb.ensemble.auc_ensemble import AUCEnsembleClassifier
     from kddnb.ensemble.combination import combine, rank_votes, search_weights
@@ -189,8 +198,8 @@ if TYPE_CHECKING:
     from kddnb.features.imputation import MVRImputer
     from kddnb.features.selection import RankedSelector, StepwiseSelector
     from kddnb.features.splines import SplineExpander
+    from kddnb.history.declarations import Events, Lookup
     from kddnb.history.events import add_history
-    from kddnb.history.recipes import replay
     from kddnb.history.snapshots import snapshots
     from kddnb.io.labels import join_outcomes
     from kddnb.io.reading import read_table

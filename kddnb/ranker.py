@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Ranker', 'save', 'load', 'write_report']
 
-# %% ../nbs/ranker/01_ranker.ipynb #07fe3872
+# %% ../nbs/ranker/01_ranker.ipynb #27d7f3d2
 import os
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -49,6 +49,7 @@ from .data.warnings import DataWarning, collecting_warnings, warn
 from .deploy.distributed_data import DistributedData, read_partitions
 from .deploy.distributed_table import raw_partitions
 from .deploy.judging import new_rows, row_weights, with_costs
+from .deploy.live import Live
 from kddnb.deploy.model_file import (
     implied_settings,
     model_from_json,
@@ -60,6 +61,9 @@ from kddnb.deploy.model_file import (
 from .deploy.partitions import PerPartition, on_dask
 from .deploy.records import record_frame, score_record
 from .deploy.sql import model_sql
+from .history.aggregates import add_features
+from .history.declarations import Tables
+from .history.screening import related_dataset
 from .io.outputs import check_replaces_own
 from .metrics.decisions import check_worth
 from .model_selection.outlines import Line, outline, outline_text
@@ -72,7 +76,7 @@ if TYPE_CHECKING:  # matplotlib is slow to import, and scoring does not need it
     from kddnb.deploy.monitor import Monitor
     from kddnb.deploy.pages import Page
 
-# %% ../nbs/ranker/01_ranker.ipynb #e602bcb6
+# %% ../nbs/ranker/01_ranker.ipynb #6cbd56b4
 class Ranker(TableClassifier):
     """Rank the rows of a messy table by a calibrated probability.
 
@@ -161,7 +165,15 @@ class Ranker(TableClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        tables: Tables = None,
+    ) -> Self:
         """Learn from a labelled table.
 
         - `X`: a DataFrame, which may hold text and missing values, or an array. Or its `dataset`,
@@ -170,6 +182,9 @@ class Ranker(TableClassifier):
         - `sample_weight`: a weight per row; 2 is a repeated row, and 0 an absent one.
         - `groups`: one or more identifiers per row. Inner folds keep together the rows that
           share any of them.
+        - `tables`: related tables by name, each as `Events` or a `Lookup`. The model chooses
+          features from them, in which a row sees only what came before its `time`. Every other
+          method then takes the same names with plain frames, and so does a refit.
 
         Unasked, it keeps copies of a row and the rows of one customer together, and leaves out
         ids and the target itself. A column that only one class has filled in stops the fit: pass
@@ -185,6 +200,8 @@ class Ranker(TableClassifier):
         check_count("max_columns", self.max_columns)
         seed = int(check_random_state(self.random_state).randint(2**30))
         if is_dask(X) or isinstance(X, PerPartition):
+            if tables is not None:
+                raise ValueError("`tables=` needs the rows in memory, and not in Dask.")
             if self.changes:
                 raise ValueError("With a Dask DataFrame, fit without `changes`, and then revise.")
             if np.iterable(self.cv):
@@ -196,21 +213,47 @@ class Ranker(TableClassifier):
                 roles = Roles.of(self.get_params())
                 data, source = read_partitions(raws, roles, self.dataset, self.pos_label, seed)
                 found = self._learn(data.frame, data, seed, source)
-        elif isinstance(X, Dataset):
-            found = self._learn(X.frame, X, seed)
+        elif isinstance(X, Dataset) or tables is not None:
+            data = (
+                X
+                if isinstance(X, Dataset)
+                else self.dataset(X, y, sample_weight, groups, tables=tables)
+            )
+            found = self._learn(data.frame, data, seed)
         else:
             found = self._learn(X, self.dataset(X, y, sample_weight, groups), seed)
         warn(*found)
         return self
 
     def dataset(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, whole: bool = True
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        tables: Tables = None,
+        same: bool = False,
+        whole: bool = True,
     ) -> Dataset:
         """What `fit` makes of a table: its `features`, what it is `linked_by`, and its `warnings`.
 
-        - `X`, `y`, `sample_weight`, `groups`: as in `fit`.
+        - `X`, `y`, `sample_weight`, `groups`, `tables`: as in `fit`.
+        - `same`: whether to make the fitted model's features from `tables`, and not choose anew.
         - `whole`: False if the rows are only a sample of the table.
         """
+        related = self.model_.related if hasattr(self, "model_") else None
+        if (related and related.roles) if same else tables is not None:
+            told = [
+                name
+                for given in (self.monotone, self.special)
+                if isinstance(given, Mapping)
+                for name in given
+            ]
+            roles = Roles.of(self.get_params())
+            return related_dataset(
+                X, y, sample_weight, groups, roles, self.pos_label, tables, told, related, same
+            )
         names = list(as_frame(X).columns)
         known = self.model_.inputs if hasattr(self, "model_") else self._known_inputs
         roles = Roles.of(self.get_params()).without(set(known) - set(names))
@@ -263,6 +306,7 @@ class Ranker(TableClassifier):
             named=self._named,
             origin=origin,
             set_aside=data.set_aside,
+            related=data.related,
             warnings=tuple(map(str, found)),
             metadata=deepcopy(self.model_.metadata) if hasattr(self, "model_") else {},
         )
@@ -288,6 +332,7 @@ class Ranker(TableClassifier):
         sample_weight: Any = None,
         groups: Any = None,
         *,
+        tables: Tables = None,
         edges: Mapping[str, Any] | None = None,
         merge: Mapping[str, Any] | None = None,
         include: str | Sequence[str] | None = None,
@@ -301,6 +346,7 @@ class Ranker(TableClassifier):
 
         - `X`, `y`, `sample_weight`, `groups`: as in `fit`. The values are refitted to these rows,
           which may be the training rows or newer ones.
+        - `tables`: as in `rank`.
         - `edges`: such as `{"age": [30, 45, 60]}`. An edge closes a bin, as in "<= 30".
         - `merge`: such as `{"job": [["Sales", "Self"]]}`. Each list of levels becomes one line.
         - `include`, `drop`: columns to bring in, and to take out.
@@ -312,6 +358,7 @@ class Ranker(TableClassifier):
         It takes a card or a readable model, of two classes. A revised column acts through its one
         curve: any pair, ratio or segment that used it goes.
         """
+        X = self._rows(X, tables, every=True)
         given = {"edges": edges, "merge": merge, "include": include, "drop": drop}
         given |= {"monotone": monotone, "note": note}
         (last,) = read_changes({k: v for k, v in given.items() if v is not None and len(v)})
@@ -319,8 +366,8 @@ class Ranker(TableClassifier):
         frame = self._model.frame(X)
         gone = {name for step in steps for name in step.get("drop", ())}  # these may be absent
         frame = frame.reindex(columns=[n for n in self._model.inputs if n in frame or n in gone])
-        same = self._like(self._model, pos_label=self.pos_label_)
-        data = same.dataset(frame, y, sample_weight, groups)
+        like = self._like(self._model, pos_label=self.pos_label_)
+        data = like.dataset(frame, y, sample_weight, groups, tables=tables, same=True)
         seed = int(check_random_state(self.random_state).randint(2**30))
         model = self._changed(data, steps, seed, strict=True)
         new = self._like(model, changes=[*(self.changes or []), *steps])
@@ -334,18 +381,21 @@ class Ranker(TableClassifier):
         y: Any = None,
         sample_weight: Any = None,
         *,
+        tables: Tables = None,
         base_rate: float | None = None,
         note: str = "",
     ) -> Self:
         """A new model with the same bins and ranking, and other probabilities.
 
         - `X`, `y`, `sample_weight`: new rows, whose labels the scores should match.
+        - `tables`: as in `rank`.
         - `base_rate`: in place of `y`, the share of positives. Alone, it corrects for another mix
           of the same two classes, as after sampling. With `X`, it is made those rows' mean score.
         - `note`: why, for `revisions_` and the report.
 
         On a card only the base changes, by whole points.
         """
+        X = self._rows(X, tables)
         model, table, labels, weights = self._model, None, None, np.ones(1)
         if y is not None:
             data = new_rows(self, model.frame(X), y, sample_weight)
@@ -440,9 +490,32 @@ class Ranker(TableClassifier):
     def metadata_(self, notes: dict[str, Any]) -> None:
         self.model_ = replace(self._model, metadata=notes)
 
-    def decision_function(self, X: Any) -> Array:
+    def features(self, X: Any, tables: Tables) -> pd.DataFrame:
+        """`X` with all the columns that the fit made from other tables, used or not.
+
+        - `X`: some rows, with their times and keys.
+        - `tables`: the other tables by name, as plain frames.
+        """
+        return self._rows(X, tables, every=True)
+
+    def _rows(self, X: Any, tables: Tables, every: bool = False) -> Any:
+        if tables is None:
+            return X
+        if (related := self._model.related if every else self._model.needed) is None:
+            raise ValueError("The model was fitted without `tables=`, so it needs none.")
+        return add_features(related, as_frame(X), tables)
+
+    def live(self, tables: Mapping[str, Any], since: Any = None) -> Live:
+        """A scorer of single rows, which keeps their history up to date as events are added.
+
+        - `tables`: the other tables so far, as in `features`. It copies only what it needs.
+        - `since`: the time of the earliest row to be scored. By default, about when they end.
+        """
+        return Live(self._model, tables, since)
+
+    def decision_function(self, X: Any, *, tables: Tables = None) -> Array:
         """The log-odds of each class in `classes_`; with two classes, those of the second."""
-        if is_dask(X):
+        if is_dask(X := self._rows(X, tables)):
             return _lazily(self.decision_function, X)
         model = self._model
         table = model.read(model.frame(X))
@@ -454,29 +527,32 @@ class Ranker(TableClassifier):
             return scores
         return scores[:, 0] if model.positive == 1 else -scores[:, 0]
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, *, tables: Tables = None) -> Array:
         """The probability of each class in `classes_`. A Dask DataFrame gives a lazy Dask array."""
+        X = self._rows(X, tables)
         return _lazily(self.predict_proba, X) if is_dask(X) else super().predict_proba(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, *, tables: Tables = None) -> Array:
         """The likeliest label. When a class is rare, rank by `predict_proba` instead."""
+        X = self._rows(X, tables)
         return _lazily(self.predict, X) if is_dask(X) else super().predict(X)
 
     def _probabilities(self, scores: Array) -> Array:
         return super()._probabilities(scores if scores.ndim == 1 else log_expit(scores))
 
-    def rank(self, X: Any, worth: Any = None) -> pd.DataFrame:
+    def rank(self, X: Any, worth: Any = None, *, tables: Tables = None) -> pd.DataFrame:
         """Each row's `score` (the positive class's probability), `rank` and `decile`.
 
         - `X`: the rows to rank. Columns are matched by name, and those that the model does not
           use are ignored, or may be absent.
         - `worth`: what each row is worth if it is positive, or the name of such a column. Rows are
           then ranked by a further column, `expected_value`: the score times that.
+        - `tables`: the related tables by name, if the model was fitted with any.
 
         Rank 1 and decile 1 are the top. Rows keep their order and index, and ties go to the
         earlier row. A card also gives each row's total `points`.
         """
-        X = as_frame(X) if is_dask(X) else X
+        X = self._rows(as_frame(X) if is_dask(X) else X, tables)
         frame = self._model.frame(X)
         decision, positive = self.decision_function(X), self._model.positive
         score = self._probabilities(decision)[:, positive]
@@ -504,21 +580,23 @@ class Ranker(TableClassifier):
         """
         return score_record(self._model, record)
 
-    def explain(self, X: Any) -> pd.DataFrame:
+    def explain(self, X: Any, *, tables: Tables = None) -> pd.DataFrame:
         """A constant `baseline`, then each input column's contribution, in log-odds.
 
-        - `X`: the rows to explain.
+        - `X`, `tables`: the rows to explain, as in `rank`.
 
         A row sums to the log-odds of its score; with more than two classes, to the positive
         class's decision value. If an input column is called "baseline", the constant takes a
         leading underscore.
         """
-        return contributions(self._model, self._model.frame(X))
+        return contributions(self._model, self._model.frame(self._rows(X, tables)))
 
-    def reasons(self, X: Any, n: int = 3, direction: str = "both") -> pd.DataFrame:
+    def reasons(
+        self, X: Any, n: int = 3, direction: str = "both", *, tables: Tables = None
+    ) -> pd.DataFrame:
         """Each row's largest contributions in words, as `reason_1`, `reason_2` and so on.
 
-        - `X`: the rows to explain, or one record as a dict.
+        - `X`, `tables`: the rows to explain, as in `rank`, or one record as a dict.
         - `n`: the number of reasons, at most 100. Where a row has fewer, the rest are empty.
         - `direction`: "up" lists only what raises the score (adverse reasons), and "down" only
           what lowers it. Both add `code_1`, `code_2` and so on, from `reason_codes_`.
@@ -529,6 +607,7 @@ class Ranker(TableClassifier):
         """
         _check_reasons(n, direction)
         model = self._model
+        X = self._rows(pd.DataFrame([X]) if tables and isinstance(X, Mapping) else X, tables)
         frame = record_frame(model, X) if isinstance(X, Mapping) else model.frame(X)
         return model_reasons(model, frame, n, direction)
 
@@ -548,17 +627,17 @@ class Ranker(TableClassifier):
         """Each possible reason's code. It depends on the column's name alone, so refits keep it."""
         return reason_codes(self._model)
 
-    def drift(self, X: Any) -> pd.DataFrame:
+    def drift(self, X: Any, *, tables: Tables = None) -> pd.DataFrame:
         """How far each of the 200 most important columns has moved from training.
 
-        - `X`: new rows. With fewer than 200, the figures are given but nothing is judged.
+        - `X`, `tables`: new rows. With fewer than 200, the figures are given but nothing is judged.
 
         The columns are `stability_index` (PSI, with missing values as a bin), the shares
         `missing_before` and `missing`, the shares `unseen_expected` and `unseen` of new levels, and
         the `problem` in words, if any.
         """
         model = self._model
-        counts = tally(model.profile, model.read(model.frame(X)))
+        counts = tally(model.profile, model.read(model.frame(self._rows(X, tables))))
         return drift_table(model.profile, model.columns, counts)
 
     def monitor(
@@ -567,12 +646,14 @@ class Ranker(TableClassifier):
         y: Any = None,
         by: Any = None,
         *,
+        tables: Tables = None,
         every: str = "month",
         sample_weight: Any = None,
     ) -> "Monitor":
         """How stable the score, each column and each bin are, against training.
 
         - `X`, `sample_weight`: new rows, and their weights.
+        - `tables`: as in `rank`.
         - `y`: their labels, if any have arrived. The others are missing.
         - `by`: a column of dates or periods, or a value per row. With a `time`, also "month" or
           any other value of `every`.
@@ -583,6 +664,7 @@ class Ranker(TableClassifier):
         `expected` and `actual` rates and the `auc`. `columns` and `bins` have the `psi` of each.
         `problems` lists those of the latest period that has 200 rows.
         """
+        X = self._rows(X, tables)
         from kddnb.deploy.monitor import monitored  # matplotlib is slow to import
 
         frame = self._model.frame(X)
@@ -593,6 +675,7 @@ class Ranker(TableClassifier):
         X: Any,
         y: Any,
         *,
+        tables: Tables = None,
         value: float | None = None,
         cost: float | None = None,
         sample_weight: Any = None,
@@ -607,6 +690,7 @@ class Ranker(TableClassifier):
 
         - `X`, `y`: rows that the model was not fitted on, and their labels. Or exactly its
           training rows, on which copies of it are then judged, as by `hold_out`.
+        - `tables`: as in `rank`.
         - `value`, `cost`: what a hit is worth and what a contact costs, for the profit curve.
         - `sample_weight`, `groups`: as in `fit`. Groups also stay together in the resamples for
           the intervals.
@@ -620,11 +704,14 @@ class Ranker(TableClassifier):
 
         The result shows in a notebook, and its `save(path)` writes one self-contained HTML file.
         """
+        X = self._rows(X, tables, every=True)
         from kddnb.deploy.report import report_on  # matplotlib is slow to import
 
         details = {"value": value, "cost": cost, "title": title, "wording": wording, "top": top}
         frame = self._model.frame(X)
-        return report_on(self, frame, y, sample_weight, groups, breakdown, action=action, **details)
+        return report_on(
+            self, frame, y, sample_weight, groups, breakdown, tables, action=action, **details
+        )
 
     @property
     def segments_(self) -> pd.DataFrame:
@@ -686,6 +773,7 @@ class Ranker(TableClassifier):
         reasons: int = 0,
         direction: str = "both",
         typed: bool = False,
+        tables: Mapping[str, str | Sequence[str]] | None = None,
     ) -> str:
         """One SELECT that gives each row of a table its `score`, and a card's `points`.
 
@@ -698,11 +786,13 @@ class Ranker(TableClassifier):
         - `reasons`: how many columns to name as `reason_1`, `reason_2` and so on, strongest first,
           with their contributions in `log_odds_1` and so on. Where a row has fewer, they are NULL.
         - `direction`: as in the method `reasons`, codes included.
+        - `tables`: what the database calls a related table, if not by its name in the fit, such
+          as `{"orders": "sales.orders"}`. The query joins them, and makes its own features.
         - `typed`: write a card as a plain sum of CASEs, which a reviewer can read. The table must
           hold numbers and dates as such, levels as they are printed, and NULL where one is missing.
         """
         _check_reasons(1 if reasons == 0 else reasons, direction)
-        return model_sql(self._model, table, keep, dialect, int(reasons), direction, typed)
+        return model_sql(self._model, table, keep, dialect, int(reasons), direction, typed, tables)
 
     def _find(self, column: str, other: str | None, max_levels: int | None) -> tuple[Terms, Term]:
         check_count("max_levels", 1 if max_levels is None else max_levels)

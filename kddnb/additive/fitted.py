@@ -28,6 +28,7 @@ from ..data.dataset import Dataset
 from ..data.folds import SAMPLE, some_rows
 from ..data.tables import Table, named_frame
 from ..features.binning import to_bins, value_weights
+from ..history.declarations import Related
 
 # %% ../../nbs/ranker/10_fitted_model.ipynb #dd7e489f
 QUANTILES = np.array([0.01, *np.arange(1, 10) / 10, 0.99])
@@ -245,6 +246,7 @@ class Model:
     fallback: Fallback | None = field(default=None, kw_only=True)
     set_aside: dict[str, str] = field(default_factory=dict, kw_only=True)  # other inputs' roles
     revisions: tuple[Revision, ...] = field(default=(), kw_only=True)
+    related: Related | None = field(default=None, kw_only=True)  # how other tables make columns
 
     def __post_init__(self) -> None:
         for array in _arrays([self.by_class, self.profile, self.classes]):
@@ -313,7 +315,20 @@ class Model:
 
     def frame(self, X: Any) -> pd.DataFrame:
         """`X` under the column names of the fit. Without names, columns go by position."""
-        return named_frame(X, self.inputs, self.named, "Ranker")
+        frame = named_frame(X, self.inputs, self.named, "Ranker")
+        if self.needed and any(feature.name not in frame for feature in self.needed.features):
+            tables = ", ".join(map(repr, filter(None, self.needed.columns())))
+            raise ValueError(f"The model makes columns from {tables}. Pass them in `tables=`.")
+        return frame
+
+    @cached_property
+    def needed(self) -> Related | None:
+        """`related`, with only the features that a score depends on."""
+        if self.related is None:
+            return None
+        used = {self.columns[j].name for j in self.profile.spreads}
+        features = tuple(feature for feature in self.related.features if feature.name in used)
+        return replace(self.related, features=features)
 
     @cached_property
     def scoring_columns(self) -> list[Column]:

@@ -29,6 +29,7 @@ from kddnb.cli.options import (
     take_settings,
     top_options,
 )
+from kddnb.cli.tables import related_options, take_related
 from kddnb.data.warnings import warn
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ def _judge_saved(
     _refuse(fitting, "positive", "models", "cv", "scheduler", "period", "plot", "delay", "keep")
     _refuse(fitting, "monotone", "special", "max_lines", "max_columns")
     _refuse(fitting, "by", "amounts", "windows", "horizon", "every", "active")
+    _refuse(fitting, "events", "lookup", "late", "drop_from")
     if not roles.per_day:
         _refuse(f"{fitting}, unless for --per-day", "time")
     if len(models) == 1:
@@ -121,10 +123,16 @@ def _judge_new(
     command: Any,
 ) -> None:
     from kddnb.deploy.labelled_files import training_table
-    from kddnb.deploy.log_files import open_to_fit
+    from kddnb.deploy.log_files import on_disk, open_to_fit
     from kddnb.ranker import Ranker
 
-    rolling = log.by or roles.delay or command["period"] or command["plot"]
+    rolling = not command["related"] and (
+        log.by or roles.delay or command["period"] or command["plot"]
+    )
+    if command["related"]:
+        _refuse(
+            "is for a backtest, and related tables are judged in folds by time", "period", "plot"
+        )
     if rolling:
         _refuse("is not for a backtest, whose parts --period sets", "cv")
     else:
@@ -134,7 +142,9 @@ def _judge_new(
     command["settings"] = spelt_as(file, command["settings"])
     positive = announce(labelled, roles.positive)
     ranker = Ranker(pos_label=positive, **roles.settings(), **command["settings"])
-    data = ranker.dataset(labelled.X, labelled.y)
+    data = ranker.dataset(
+        labelled.X, labelled.y, tables=command["related"] and command["related"](on_disk(file))
+    )
     warn(*data.warnings)
     constrained = command["settings"].keys() & {"monotone", "special"}
     if constrained and set(names) & set(PAPERS):
@@ -154,6 +164,7 @@ def _judge_new(
 )
 @role_options
 @log_options
+@related_options
 @click.option(
     "--models",
     "--preset",
@@ -187,6 +198,7 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
         "budget": command["top"] and command["top"].number,
     }
     command["top"] = command["top"] or parse_top("20%")
+    command["related"] = take_related(flags, fitting=not model)
     log = take_log(flags, fitting=not model)
     if len(model) > 2:
         raise click.UsageError("--model is given more than twice, but two are compared at a time.")
@@ -195,7 +207,15 @@ def evaluate(table: Path, model: list[Path], models: list[str], **flags: Any) ->
     if command["plot"] and command["plot"].suffix.lower() not in (".png", ".svg", ".pdf"):
         raise click.UsageError("--plot must end in .png, .svg or .pdf.")
     for output in filter(None, [report, command["plot"]]):
-        check_output(output, table, *model, flags["labels"], flags["outcomes"], *log["history"])
+        check_output(
+            output,
+            table,
+            *model,
+            flags["labels"],
+            flags["outcomes"],
+            *log["history"],
+            *log["tables"].values(),
+        )
     names, known = [name.strip() for text in models for name in text.split(",")], [*MODELS, "card"]
     if unknown := [name for name in names if name not in known]:
         raise click.UsageError(f"There is no model {unknown[0]!r}, only {', '.join(known)}.")

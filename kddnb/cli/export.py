@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from kddnb.cli.console import check_output, say
+from kddnb.cli.console import check_output, say, some
 from kddnb.cli.options import PATH, check_reasons, columns_option, reason_options
 from kddnb.io.files import replacing
 
@@ -46,6 +46,7 @@ def _write_query(
     reasons: int,
     direction: str,
     typed: bool,
+    tables: list[str],
 ) -> None:
     check_reasons(reasons, direction)
     from kddnb.deploy.scoring import model_kinds, recall
@@ -53,11 +54,14 @@ def _write_query(
     from kddnb.ranker import load
 
     ranker = load(path)
-    if "log_coverage" in ranker.metadata_:
-        say("Note: The query needs the columns of history, and does not make them.", err=True)
+    if needed := ranker.model_.needed:
+        say(f"The query also reads: {some(name for name in needed.columns() if name)}", err=True)
     id_ = recall(ranker.model_, "id", str)
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
-    query = ranker.to_sql(table, kept, dialect, reasons=reasons, direction=direction, typed=typed)
+    called = {name: other or name for name, _, other in (text.partition("=") for text in tables)}
+    query = ranker.to_sql(
+        table, kept, dialect, reasons=reasons, direction=direction, typed=typed, tables=called
+    )
     _write(query + "\n", out)
 
 
@@ -75,6 +79,9 @@ def _write_query(
     metavar="NAME",
     default="data",
     help="The table to score, or schema.table.  [default: data]",
+)
+@click.option(
+    "--tables", metavar="NAME=TABLE", multiple=True, help="What the database calls a related table."
 )
 @columns_option("--keep", "Columns to select beside the score.  [default: the id given to fit]")
 @reason_options

@@ -32,6 +32,7 @@ from kddnb.cli.options import (
     take_settings,
     top_options,
 )
+from kddnb.cli.tables import related_options, take_related
 from kddnb.data.warnings import SampleWarning, warn
 
 if TYPE_CHECKING:
@@ -114,14 +115,14 @@ def _say_model(ranker: "Ranker", data: "Dataset") -> None:
 
 
 def fit_and_judge(
-    ranker: "Ranker", labelled: "LabelledTable"
+    ranker: "Ranker", labelled: "LabelledTable", tables: Any = None
 ) -> tuple["HeldOut | None", "Dataset"]:
     """Fit `ranker` on all of `labelled`, judge copies of it, and print what was found."""
     from kddnb.model_selection.holdout import hold_out
 
     announce_compiling()
     say("Fitting on all rows...", err=True)
-    data = ranker.dataset(labelled.X, labelled.y)
+    data = ranker.dataset(labelled.X, labelled.y, tables=tables)
     _say_model(ranker.fit(data), data)
     say("Testing on held-out rows...", err=True)
     held = hold_out(ranker, data, verbose=shows_progress())
@@ -168,6 +169,7 @@ def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: A
 @click.option("--model", type=PATH, metavar="FILE", required=True, help="Where to save the model.")
 @role_options
 @log_options
+@related_options
 @click.option(
     "--preset",
     type=click.Choice(["readable", "accurate", "card"]),
@@ -184,19 +186,30 @@ def report_on(ranker: "Ranker", held: "HeldOut | None", path: Path, **details: A
 def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -> None:
     """Learn to rank the rows of a labelled table.
 
-    TABLE is delimited text (plain, gz or zip), ARFF, a workbook, Parquet, or a file of SAS, SPSS
-    or Stata. With --by it is a log of events, and the model learns from their history. With
-    --scheduler it is a folder of Parquet files, which may be larger than memory.
+    TABLE is delimited text (plain, gz or zip), ARFF, a workbook, Parquet, a file of SAS, SPSS or
+    Stata, or the table of a SQLite or DuckDB file that --sheet names.
+
+    With --by it is a log of events, and the model learns from their history. With
+    --events or --lookup it learns from related --tables too. With --scheduler it is a folder of
+    Parquet files, which may be larger than memory.
     """
     report, details = take_report(flags)
     settings = take_settings(flags, preset == "card")
+    read_related = take_related(flags)
     log, top = take_log(flags, fitting=True), flags.pop("top")
     address = flags.pop("scheduler")
-    in_memory = log["by"] or flags["labels"] or flags["outcomes"] or flags["delay"]
+    in_memory = read_related or log["by"] or flags["labels"] or flags["outcomes"] or flags["delay"]
     if address and in_memory:
         raise click.UsageError("--scheduler cannot go with --by, --labels, --outcomes or --delay.")
     for output in filter(None, [model, report]):
-        check_output(output, table, flags["labels"], flags["outcomes"], *log["history"])
+        check_output(
+            output,
+            table,
+            flags["labels"],
+            flags["outcomes"],
+            *log["history"],
+            *log["tables"].values(),
+        )
     if report and report.resolve() == model.resolve():
         raise click.UsageError("--model and --report must be two different files.")
     from kddnb._runtime import using_threads
@@ -238,7 +251,9 @@ def fit(table: Path, model: Path, preset: str, jobs: int | None, **flags: Any) -
     else:
         labelled = training_table(file, roles)
         held, rows = fit_and_judge(
-            ranker.set_params(pos_label=announce(labelled, roles.positive)), labelled
+            ranker.set_params(pos_label=announce(labelled, roles.positive)),
+            labelled,
+            read_related and read_related(on_disk(file)),
         )
     if held and (top or log["by"]):
         say_top(held, top or parse_top("20%"))

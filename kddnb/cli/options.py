@@ -20,6 +20,7 @@ HEADINGS = {
     "What the columns are for": "id group time delay weight sampling_weight drop keep categorical",
     "The model": "preset models max_lines max_columns monotone special",
     "A log of events": "by amounts windows horizon every active history since until",
+    "Related tables": "tables events lookup late drop_from",
     "Judging it": "cv period plot top per_day entity worth",
     "The report": "report value cost breakdown wording action",
     "Where to work": "jobs scheduler",
@@ -52,7 +53,7 @@ class Command(click.Command):
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
@@ -61,7 +62,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     return decorate
 
 
-reading_options = _together(
+reading_options = together(
     click.option("--sep", metavar="CHAR", help="What separates cells: a character, or 'tab'."),
     click.option(
         "--quote",
@@ -73,7 +74,9 @@ reading_options = _together(
     click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
     click.option("--names", metavar="COLUMNS", help="A name for each column, with commas between."),
     click.option("--skip-rows", type=click.IntRange(0), metavar="N", help="Lines above the table."),
-    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or number from 1."),
+    click.option(
+        "--sheet", metavar="NAME", help="A workbook's sheet or its number, or a database's table."
+    ),
     click.option("--day-first/--month-first", default=None, help="How to read 01/02/2009."),
 )
 
@@ -107,7 +110,7 @@ def columns_option(name: str, text: str) -> Callable[[_Command], _Command]:
 outcomes_option = click.option(
     "--outcomes", type=PATH, metavar="FILE", help="Labels that came later, joined by the id."
 )
-role_options = _together(
+role_options = together(
     click.option("--target", metavar="COLUMN", help="The column to predict."),
     click.option(
         "--labels", type=PATH, metavar="FILE", help="Or a file with a label for each row."
@@ -142,7 +145,7 @@ monotone_option = click.option(
     help="Let the score only go 'up' (or 1), or 'down' (or -1), as a column rises. "
     "In a fit, 'auto' alone picks the ways that the data shows.",
 )
-model_options = _together(
+model_options = together(
     click.option(
         "--max-lines",
         type=click.IntRange(2),
@@ -212,14 +215,14 @@ def spelt_as(file: "TableFile", settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-span_options = _together(
+span_options = together(
     click.option(
         "--history", type=PATH, metavar="FILE", multiple=True, help="A log's earlier events."
     ),
     click.option("--since", metavar="DATE", help="A log's rows before this are only history."),
     click.option("--until", metavar="DATE", help="Leave out a log's rows from this on."),
 )
-log_options = _together(
+log_options = together(
     columns_option("--by", "TABLE is a log of events: add the history of these ids."),
     columns_option("--amounts", "What the history sums.  [default: found by name]"),
     click.option(
@@ -259,10 +262,10 @@ def take_log(flags: dict[str, Any], fitting: bool) -> dict[str, Any]:
             "--by needs --target and --delay, the time until a label is known (such as 7D, or 0). "
             "For a log without labels, --horizon 90D predicts who stays away that long."
         )
-    return log
+    return log | {"tables": flags.pop("tables")}
 
 
-report_options = _together(
+report_options = together(
     click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML report."),
     click.option("--value", type=float, metavar="X", help="What a hit is worth, for the report."),
     click.option("--cost", type=float, metavar="X", help="What a contact costs, for the report."),
@@ -294,7 +297,7 @@ def take_report(flags: dict[str, Any]) -> tuple[Path | None, dict[str, Any]]:
     return path, prices | {key: flags.pop(key) for key in ("wording", "action")}
 
 
-reason_options = _together(
+reason_options = together(
     click.option(
         "--reasons",
         type=click.IntRange(0, 100),
@@ -346,7 +349,7 @@ def parse_top(text: str) -> Top:
 worth_option = click.option(
     "--worth", metavar="COLUMN", help="What a positive row is worth: rank by score times that."
 )
-top_options = _together(
+top_options = together(
     click.option(
         "--top",
         type=parse_top,

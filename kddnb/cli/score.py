@@ -30,6 +30,7 @@ from kddnb.cli.options import (
     take_reading,
     worth_option,
 )
+from kddnb.cli.tables import tables_option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,14 +55,14 @@ def _pieces(
     typed = [*keep, *split_columns(keep), *filter(None, [name, flags["worth"]])]
     file, options = open_like(model, table, replace(options, typed=typed))
     log, places = take_log(flags, fitting=False), None
-    if "log_coverage" in model.metadata or flags["outcomes"] or any(log.values()):
+    if model.related or flags["outcomes"] or any(log.values()):
         from kddnb.deploy.log_files import LogOptions, open_to_score  # slower to import
 
         file = open_to_score(model, file, options, name, flags["outcomes"], LogOptions(**log))
         places = file.kept.nonzero()[0]
     worth = flags["worth"] and file.spelling(flags["worth"])
     if client is not None and (worth or places is not None):
-        raise ValueError("--scheduler cannot go with --worth, or with a model of a log.")
+        raise ValueError("--scheduler cannot go with --worth, or with a log or related tables.")
     name = name and file.spelling(name)
     keep = map(file.spelling, split_columns(keep, file.names))
     if name and not id_ and name not in file.names:
@@ -111,6 +112,7 @@ def _counted(
 @reason_options
 @click.option("--id", "id_", metavar="COLUMN", help="Names each row.  [default: as in fit]")
 @worth_option
+@tables_option
 @span_options
 @outcomes_option
 @click.option("--no-rank", is_flag=True, help="Scores only: one pass, and no temporary files.")
@@ -123,7 +125,7 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     TABLE is a file of any length, or a folder of Parquet files. Ranks are exact: the scores are
     sorted on disk, in the temporary folder. Rows keep their order unless --top is given.
     """
-    check_output(out, model, table, flags["outcomes"], *flags["history"])
+    check_output(out, model, table, flags["outcomes"], *flags["history"], *flags["tables"].values())
     top, address = flags["top"], flags["scheduler"]
     if top and flags["no_rank"]:
         raise click.UsageError("--top needs ranks, so it cannot go with --no-rank.")

@@ -64,7 +64,9 @@ def _pair(text: str) -> tuple[str, str]:
     return ours.strip(), (theirs or ours).strip()
 
 
-def take_related(flags: dict[str, Any]) -> Callable[["TableFile"], dict[str, Any]] | None:
+def take_related(
+    flags: dict[str, Any], fitting: bool = True
+) -> Callable[["TableFile"], dict[str, Any]] | None:
     """Remove the tables' roles from `flags`. The result reads `Ranker.fit`'s `tables`, if any."""
     events, lookups, late, dropped = map(flags.pop, ("events", "lookup", "late", "drop_from"))
     paths, names = flags["tables"], [role[0] for role in (*events, *lookups)]
@@ -79,8 +81,10 @@ def take_related(flags: dict[str, Any]) -> Callable[["TableFile"], dict[str, Any
     if len(set(names)) < len(names):
         raise click.UsageError("A table can have only one of --events and --lookup, once.")
     if not names:
+        if paths and fitting:
+            raise click.UsageError("--tables needs --events or --lookup, to say what each is.")
         return None
-    if flags["by"] or flags["scheduler"]:
+    if flags["by"] or flags.get("scheduler"):
         raise click.UsageError("Related tables cannot go with --by or --scheduler.")
 
     def read(rows: "TableFile") -> dict[str, Any]:

@@ -61,21 +61,27 @@ def new_rows(
 
 
 def training_rows(
-    ranker: Any, frame: pd.DataFrame, y: Any, sample_weight: Any = None, groups: Any = None
+    ranker: Any,
+    frame: pd.DataFrame,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    tables: Any = None,
 ) -> Dataset | None:
     """The dataset of these arguments of `fit`, if they are exactly the model's training rows."""
     model, inputs = ranker.model_, _roles_in(ranker, frame)[1]
     if model.seen(frame) != 1:
         return None
-    copy = clone(ranker).set_params(pos_label=model.pos_label)
-    trusting = clone(copy).set_params(keep=[c.name for c in model.columns if c.name in inputs])
+    settings = ranker.get_params(deep=False) | {"pos_label": model.pos_label}
+    kept = {"keep": [column.name for column in model.columns if column.name in inputs]}
+    copy, trusting = (ranker.from_model(model, **settings | more) for more in ({}, kept))
     with collecting_warnings([]):  # the fit gave them
-        data = trusting.dataset(inputs, y, sample_weight, groups)
+        data = trusting.dataset(inputs, y, sample_weight, groups, tables=tables, same=True)
         table = model.read(inputs.iloc[data.rows])
         digest = model.digest(table, data.is_positive)
         if len(table) != model.profile.rows or model.origin.get("rows", digest) != digest:
             return None
-        return copy.dataset(inputs, y, sample_weight, groups)
+        return copy.dataset(inputs, y, sample_weight, groups, tables=tables, same=True)
 
 
 def judge_copies(ranker: Any, data: Dataset, **settings: Any) -> HeldOut | None:

@@ -45,6 +45,8 @@ class _Track:
     first: float = math.inf
     count: int = 0
     total: float = 0.0
+    run: int = 0
+    run_began: float = math.nan
 
     def add(self, time: float, value: float) -> None:
         ties = bisect_left(self.times, time), bisect_right(self.times, time)
@@ -54,32 +56,29 @@ class _Track:
         self.units.insert(place, float(in_units(value)))
         self.first = min(self.first, time)
 
-    def run_start(self, end: int) -> int:
-        while end and self.values[end - 1]:
-            end -= 1
-        return end
+    def last_run(self, end: int) -> tuple[int, float]:
+        """The number of ones just before the position `end`, and the time of the first."""
+        start = end
+        while start and self.values[start - 1]:
+            start -= 1
+        if start == 0 and self.run:
+            return end + self.run, self.run_began
+        return end - start, self.times[start] if start < end else math.nan
 
-    def forget(self, before: float, lifelong: set[str]) -> None:
-        """Fold the events `before` a time, but for those that `lifelong` aggregates still need."""
-        old = bisect_left(self.times, before)
-        old = self.run_start(old) if lifelong & {"run", "since_run"} else old
-        old = max(old - bool(lifelong), 0)
-        self.count, self.total = self.count + old, self.total + sum(self.units[:old])
-        del self.times[:old], self.values[:old], self.units[:old]
+    def forget(self, before: float, lifelong: bool) -> None:
+        """Fold the events `before` a time. A `lifelong` feature may need the last of them."""
+        if (old := bisect_left(self.times, before) - lifelong) > 0:
+            self.run, self.run_began = self.last_run(old)
+            self.count, self.total = self.count + old, self.total + sum(self.units[:old])
+            del self.times[:old], self.values[:old], self.units[:old]
 
     def aggregate(self, feature: Feature, now: float, day: float) -> float:
         kind, times, window = feature.aggregate, self.times, feature.window
         end = bisect_left(times, now - feature.delay)
         start = bisect_left(times, now - (feature.delay + window)) if window else 0
         if kind in ("run", "since_run"):
-            start = self.run_start(end)
-            return (
-                end - start
-                if kind == "run"
-                else (now - times[start]) / day
-                if start < end
-                else math.nan
-            )
+            run, began = self.last_run(end)
+            return run if kind == "run" else (now - began) / day
         count = end - start + (0 if window else self.count)
         if kind in ("count", "new"):
             return count if kind == "count" else float(not count)
@@ -95,6 +94,9 @@ class _Track:
         return (now - (times[end - 1] if kind == "since_last" else self.first)) / day
 
 
+_NOTHING = _Track()
+
+
 @dataclass
 class _Series:
     """The tracks of all entities for one field, and the features that are read from them."""
@@ -104,10 +106,16 @@ class _Series:
 
     def forget(self, earliest: float) -> None:
         reach = max(feature.delay + (feature.window or 0) for feature in self.features)
-        lifelong: set[str] = {one.aggregate for one in self.features if not one.window}
+        lifelong = not all(feature.window for feature in self.features)
         for track in self.tracks.values():
             track.forget(earliest - reach, lifelong)
         self.tracks = {entity: track for entity, track in self.tracks.items() if track.times}
+
+    def is_too_late(self, entity: Any, time: float) -> bool:
+        """Whether an event belongs among folded ones, whose order a run depends on."""
+        track = self.tracks.get(entity, _NOTHING)
+        folded = track.count and time <= track.times[0]
+        return bool(folded) and any(one.aggregate.endswith("run") for one in self.features)
 
 
 class Live:
@@ -216,7 +224,7 @@ class Live:
         return value if read.kind == "number" else read.of_code(int(value))
 
     def add(self, table: str, record: Mapping[str, Any], only: str | Sequence[str] = ()) -> None:
-        """Add an event, in any order, or add or replace a look-up's row. A bad one changes nothing.
+        """Add an event, even a late one, or a look-up's new row. A bad one changes nothing.
 
         - `table`: its name in `tables`.
         - `record`: raw cells by column name. Those that have a `delay` may be absent.
@@ -244,6 +252,10 @@ class Live:
                 if None not in entity and not math.isnan(value):
                     new.append((series, entity, time, value))
         with self._lock:
+            if any(series.is_too_late(entity, time) for series, entity, time, _ in new):
+                raise ValueError(
+                    "The event is older than the history that is kept. Call `live` again."
+                )
             for series, entity, time, value in new:
                 series.tracks.setdefault(entity, _Track()).add(time, value)
             self._added += [time for _, _, time, _ in new[:1]]
@@ -292,6 +304,3 @@ class Live:
         - `row`: as in `features`. It is not added: if it is an event too, call `add`.
         """
         return score_record(self._model, self.features(row))
-
-
-_NOTHING = _Track()

@@ -34,6 +34,7 @@ from kddnb.additive.model import LOOKUPS, AdditiveModel, BinnedFeature, Effect, 
 from kddnb.additive.purification import Shift, Shifts, purified
 from kddnb.data.columns import Column, level_value
 from kddnb.data.spelling import READERS
+from kddnb.history.declarations import Aggregate, Feature, Field, FieldKind, Link, Related
 from kddnb.io.files import replacing
 from kddnb.models.trees import COLUMN, LEFT
 
@@ -355,6 +356,62 @@ def _read_revision(data: Any) -> Revision:
     return revision
 
 
+def _read_field(data: Any, keys: dict[str, str]) -> Field:
+    path = tuple(data["path"])
+    require({type(name) for name in [*path, data["level"]]} == {str} and len(path) % 2, "field")
+    require(set(path[1::2]) <= set(keys) and data["kind"] in get_args(FieldKind), "field")
+    require(data["convention"] in (None, ".", ","), "convention")
+    return Field(path, data["kind"], data["level"], data["convention"], bool(data["has_words"]))
+
+
+def _read_declaration(data: Any, keys: dict[str, str]) -> Feature:
+    kind, link, window = data["aggregate"], data["link"], data["window"]
+    if link is not None:
+        ours, theirs = (
+            tuple(_read_field(key, keys) for key in link[k]) for k in ("ours", "theirs")
+        )
+        require(len(ours) == len(theirs) > 0 and isinstance(link["table"], str), "link")
+        link = Link(link["table"], _read_field(link["time"], keys), ours, theirs)
+    field = data["field"] and _read_field(data["field"], keys)
+    parts = tuple(_read_declaration(part, keys) for part in data["parts"])
+    length, delay = numbers([1 if window is None else window, data["delay"]], (2,), "window")
+    require(length > 0 and delay >= 0 and kind in get_args(Aggregate), "declaration of a feature")
+    require(len(parts) == 2 * (kind in ("ratio", "difference")), "parts of a feature")
+    require(parts or (field if kind in ("value", "age") else link), "source of a feature")
+    return Feature(str(data["name"]), kind, link, field, window, float(delay), parts)
+
+
+def _read_related(data: Any) -> Related | None:
+    """A model of a log that `kddnb fit --by` saved has a recipe, from which this follows."""
+    if (related := data.get("related")) is None:
+        return related_of_log(data["metadata"])
+    keys = _text_by_name(related["keys"], "keys of the look-ups")
+    features = tuple(_read_declaration(feature, keys) for feature in related["features"])
+    began = {
+        name: tuple(numbers(pair, (2,), "history")) for name, pair in dict(related["began"]).items()
+    }
+    time = _read_field(related["time"], keys)
+    return Related(
+        time,
+        bool(related["dated"]),
+        features,
+        keys,
+        bool(related["exact_ids"]),
+        began,
+        dict(related["roles"]),
+    )
+
+
+def related_of_log(metadata: dict[str, Any]) -> Related | None:
+    """The declarations that follow from the recipe in a model's `metadata`, if it has one."""
+    if "log_coverage" not in metadata:
+        return None
+    from kddnb.history.recipes import LogRecipe  # slow to import
+
+    recipe = LogRecipe.of(metadata)
+    return None if recipe is None else recipe.related()
+
+
 def model_from_json(data: Any) -> Model:
     """The model in the `model` member of a file."""
     classes = read_classes(data)
@@ -380,7 +437,7 @@ def model_from_json(data: Any) -> Model:
         "set_aside": _text_by_name(data.get("set_aside", {}), "roles"),
         "revisions": tuple(map(_read_revision, data.get("revisions", []))),
     }
-    return _read_fitted(data, shared)
+    return replace(_read_fitted(data, shared), related=_read_related(data))
 
 
 def _fitted_json(model: Model) -> dict[str, Any]:
@@ -407,6 +464,7 @@ def _model_to_json(model: Model, settings: dict[str, Any]) -> dict[str, Any]:
         "columns": [asdict(column) for column in model.columns],
         **_fitted_json(model),
         "set_aside": model.set_aside,
+        "related": model.related and asdict(model.related),
         "warnings": model.warnings,
         "monotone": model.monotone,
         "origin": model.origin,

@@ -12,6 +12,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from kddnb.additive.fitted import Model
+from kddnb.deploy.model_file import related_of_log
 
 # The parts of a Ranker, which were pickled as objects of their own. None of these modules is left.
 _RANKER_MODULES = (
@@ -92,6 +93,7 @@ def _migrate(instance: Any, state: dict[str, Any]) -> None:
         state = {setting.name: setting.default for setting in settings} | state
     vars(instance).update(state)
     if isinstance(instance, Model):
+        vars(instance)["related"] = instance.related or related_of_log(instance.metadata)
         instance.__post_init__()
 
 

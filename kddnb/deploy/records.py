@@ -148,6 +148,8 @@ def _by_name(model: Model, record: Any) -> dict[str, Any]:
         if (name := model.columns[j].name) in named:
             continue
         lacks = f"The record lacks the model's column {name!r}"
+        if model.needed and name in [feature.name for feature in model.needed.features]:
+            raise ValueError(f"{lacks}, which comes from other tables. Score it with `live`.")
         if (alike := strangers.get(_look(name))) is not None:
             raise ValueError(f"{lacks}, but has {alike!r}. Spell it as in training.")
         if not spread.shares[MISSING]:

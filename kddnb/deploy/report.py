@@ -300,6 +300,7 @@ def report_on(
     sample_weight: Any,
     groups: Any,
     breakdown: Any,
+    tables: Any,
     **details: Any,
 ) -> Page:
     """What `Ranker.report` does. `details` are those of `report_html`."""
@@ -308,7 +309,7 @@ def report_on(
     columns = _group_columns(() if breakdown is None else breakdown, frame)
     check_aligned(X=frame, breakdown=breakdown)
     notes: list[DataWarning] = []
-    if data := training_rows(ranker, frame, y, sample_weight, groups):
+    if data := training_rows(ranker, frame, y, sample_weight, groups, tables):
         held, training = judge_copies(ranker, data), True
     else:
         with collecting_warnings(notes):

@@ -9,7 +9,7 @@ t."name": without the t., SQLite takes an absent column's name for a string.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,6 +24,8 @@ from kddnb.data.tables import Table
 from kddnb.deploy.sql_bins import Bins, Query, by_bin, sql_sum
 from kddnb.deploy.sql_card import card_sum
 from kddnb.deploy.sql_dialects import PORTABLE, Dialect, find_dialect
+from kddnb.deploy.sql_history import History
+from kddnb.history.declarations import ROWS, Related
 
 
 @dataclass
@@ -194,6 +196,20 @@ def _finished(query: Query, keep: list[str], results: dict[str, str]) -> str:
     return f"SELECT {', '.join([*kept, *results])} FROM ({inner}) AS scored{order}"
 
 
+def _source(
+    query: Query, related: Related | None, tables: Mapping[str, Sequence[str]]
+) -> tuple[str, dict[str, str]]:
+    """What to select from, and what it calls the columns that are made from other `tables`."""
+    if related is None or not related.features:
+        return ".".join(map(query.sql.name, tables[ROWS])), {}
+    names = History(query, related, tables).write()
+    return query.last, names
+
+
+def _renamed(columns: list[Column], names: Mapping[str, str]) -> list[Column]:
+    return [replace(c, name=names[c.name]) if c.name in names else c for c in columns]
+
+
 def to_sql(
     by_class: Sequence[AdditiveModel],
     positive: int,
@@ -204,16 +220,21 @@ def to_sql(
     reasons: int = 0,
     direction: str = "both",
     points: bool = False,
+    related: Related | None = None,
+    tables: Mapping[str, Sequence[str]] | None = None,
 ) -> str:
     """One SELECT of `keep`, `score` (the share of class `positive`) and reasons, for each row."""
-    bins = Bins([feature for additive in by_class for feature in additive.features], columns, sql)
+    query = Query(sql, [])
+    source, made = _source(query, related, {**(tables or {}), ROWS: table})
+    features = [feature for additive in by_class for feature in additive.features]
+    bins = Bins(features, _renamed(columns, made), sql)
     if sql.ignores_case:
         _check_cases({*keep, *(column.name for column in bins.used.values())})
-    carried = {f"kept{i}": f"t.{sql.name(name)}" for i, name in enumerate(keep)}
+    carried = {f"kept{i}": f"t.{sql.name(made.get(name, name))}" for i, name in enumerate(keep)}
     if sql.sorts == "always" or (sql.sorts == "after joins" and bins.joined):
         carried["place"] = "ROW_NUMBER() OVER ()"
-    query = Query(sql, list(carried))
-    bins.start(query, ".".join(map(sql.name, table)), carried)
+    query.carried = list(carried)
+    bins.start(query, source, carried)
 
     index = positive if len(by_class) > 1 else 0
     credited, sources = with_derived(by_class[index], Table(columns, [np.empty(0)] * len(columns)))
@@ -238,14 +259,19 @@ def to_sql(
     return _finished(query, keep, results | _reasons(query, names, reasons, DIRECTIONS[direction]))
 
 
-def _typed_sql(model: Model, keep: list[str], sql: Dialect) -> str:
+def _typed_sql(
+    model: Model, keep: list[str], sql: Dialect, tables: Mapping[str, Sequence[str]]
+) -> str:
     """A card's plain sum, and the score that follows from it."""
     query = Query(
         replace(sql, fence="") if sql.has_exp else sql, [f"kept{i}" for i in range(len(keep))]
     )
-    cells = [f"t.{sql.name(name)} AS {alias}" for name, alias in zip(keep, query.carried)]
-    source = f"{'.'.join(map(sql.name, sql.source))} AS t"
-    query.select("card", [*cells, f"{card_sum(model, sql)} AS total"], source)
+    source, made = _source(query, model.needed, tables)
+    cells = [
+        f"t.{sql.name(made.get(name, name))} AS {alias}" for name, alias in zip(keep, query.carried)
+    ]
+    total = card_sum(replace(model, columns=_renamed(model.columns, made)), sql)
+    query.select("card", [*cells, f"{total} AS total"], f"{source} AS t")
     query.extend(
         "log_odds", {"z": f"({sql.double(Scale().total(0))} - total) * {sql.double(POINT)}"}
     )
@@ -260,6 +286,7 @@ def model_sql(
     reasons: int = 0,
     direction: str = "both",
     typed: bool = False,
+    tables: Mapping[str, str | Sequence[str]] | None = None,
 ) -> str:
     """The query of `model`. The arguments are those of `Ranker.to_sql`."""
     if model.preset == "accurate" or any(additive.trees for additive in model.by_class):
@@ -267,18 +294,33 @@ def model_sql(
             "The accurate preset cannot be written as SQL, as it holds hundreds of boosted "
             "trees. Fit with the readable preset."
         )
-    parts = table.split(".") if isinstance(table, str) else list(table)
+    named = {name: [name] for name in model.related.columns()} if model.related else {}
+    for name, given in {**(tables or {}), ROWS: table}.items():
+        if name and name not in named and not (model.related and name in model.related.roles):
+            raise ValueError(f"`tables=` names {name!r}, which is no table of the model's.")
+        named[name] = given.split(".") if isinstance(given, str) else list(given)
+    parts = named[ROWS]
     kept = [keep] if isinstance(keep, str) else list(dict.fromkeys(map(str, keep)))
     sql = replace(find_dialect(dialect), source=tuple(parts))
     by_class, card = list(model.scoring_models), model.preset == "card"
     if typed and (reasons or not card or len(by_class) > 1):
         raise ValueError("`typed=` is for a card of two classes, and gives no reasons.")
     if typed:
-        return _typed_sql(model, kept, sql)
+        return _typed_sql(model, kept, sql, named)
     if reasons:
         by_class[model.positive if len(by_class) > 1 else 0] = model.explained
     query = to_sql(
-        by_class, model.positive, model.columns, parts, kept, sql, reasons, direction, card
+        by_class,
+        model.positive,
+        model.columns,
+        parts,
+        kept,
+        sql,
+        reasons,
+        direction,
+        card,
+        model.needed,
+        named,
     )
     if (length := len(query.encode())) > sql.max_length:
         largest = max(model.columns, key=lambda column: len(column.levels))

@@ -85,7 +85,10 @@ class History:
             tails = {f: replace(f, path=f.path[2:]) for f in fields if f.path[:2] == (on, lookup)}
             key = Field((self.related.keys[lookup],), "id")
             found = self._unique(lookup, self.read(lookup, [key, *tails.values()]), self.name(key))
-            items = [f"l.{self.name(tail)} AS {self.name(field)}" for field, tail in tails.items()]
+            items = []
+            for field, tail in tails.items():
+                form = "COALESCE(l.{}, 1)" if (field.kind, field.level) == ("level", "") else "l.{}"
+                items.append(f"{form.format(self.name(tail))} AS {self.name(field)}")
             same = f"l.{self.name(key)} = t.{self.name(Field((on,), 'id'))}"
             last = self.step(["t.*", *items], f"{last} AS t LEFT JOIN {found} AS l ON {same}")
         return last

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .._runtime import Array
-from ..data.columns import Column, distinct_texts, learn_column
+from ..data.columns import Column, distinct_texts, learn_column, level_text
 from ..data.folds import some_rows
 from ..data.structure import FEW_LEVELS, multiple_name
 from ..data.target import zeros_matter
@@ -27,58 +27,63 @@ from .declarations import ROWS, Events, Feature, Field, Link, Lookup, Related
 from .events import ID_NAME, as_list
 
 # %% ../../nbs/internals/history/candidates.ipynb #31e4b95d
+def _role(name: str, table: Any, known: Related | None) -> Mapping[str, Any]:
+    """A table's role as JSON can hold it: its own, or the one that it had in an earlier fit."""
+    if name and isinstance(table, Lookup):
+        return {"key": table.key, "on": table.on, "drop": as_list(table.drop)}
+    if name and isinstance(table, Events):
+        by = table.by if isinstance(table.by, Mapping) else {key: key for key in as_list(table.by)}
+        late = table.delay if isinstance(table.delay, Mapping) else {None: table.delay}
+        delay = [
+            [column, level_text(length)] for column, length in late.items() if length is not None
+        ]
+        return {"time": table.time, "by": dict(by), "delay": delay, "drop": as_list(table.drop)}
+    if known is None or name not in known.roles:
+        raise ValueError(
+            f"To fit, `tables=` takes a name and a role for each table, but {name!r} is a "
+            f"{type(table).__name__}. Pass Events(table, time, by) or Lookup(table, key)."
+        )
+    return known.roles[name]
+
+
 class Schema:
     """The declared tables, the columns that each reaches, and how the rows link to the events."""
 
-    def __init__(self, rows: pd.DataFrame, time: str, tables: Mapping[str, Any]) -> None:
-        self.database = Database(Related(Field((time,), "time"), False), rows, tables)
-        for name, table in tables.items():
-            if not (name and isinstance(name, str) and isinstance(table, Events | Lookup)):
-                raise ValueError(
-                    f"To fit, `tables=` takes a name and a role for each table, but {name!r} is a "
-                    f"{type(table).__name__}. Pass Events(table, time, by) or Lookup(table, key)."
-                )
-            for column in as_list(table.drop):
-                self.database.cells(name, (column,))
-        self.tables, self.database.many_ids = tables, 0
-        self.lookups = {name: one for name, one in tables.items() if isinstance(one, Lookup)}
+    def __init__(self, rows: pd.DataFrame, time: str, tables: Any, known: Related | None) -> None:
+        related = Related(Field((time,), "time"), read_times(rows[time])[1].dated)
+        self.database = database = Database(related, rows, tables)
+        self.roles = {name: _role(name, table, known) for name, table in tables.items()}
+        for name, role in self.roles.items():
+            for column in role["drop"]:
+                database.cells(name, (column,))
+        self.lookups = {name: role for name, role in self.roles.items() if "key" in role}
         self.reach = {table: self._reach(table, (table,)) for table in [ROWS, *tables]}
-        self.links = {
-            name: list(self._links(name, one))
-            for name, one in tables.items()
-            if isinstance(one, Events)
-        }
-        joined = {
-            name
-            for table in [ROWS, *self.links]
-            for path in self.reach[table]
-            for name in path[1::2]
-        }
-        for name in self.lookups.keys() - joined:
-            key = self.lookups[name].on or self.lookups[name].key
+        self.links = {name: self._links(name) for name in tables if name not in self.lookups}
+        paths = [path for table in [ROWS, *self.links] for path in self.reach[table]]
+        for name in self.lookups.keys() - {name for path in paths for name in path[1::2]}:
+            key = self.lookups[name]["on"] or self.lookups[name]["key"]
             raise ValueError(f"Nothing joins the look-up {name!r}: no other table has a {key!r}.")
-        keys = {name: lookup.key for name, lookup in self.lookups.items()}
-        ids = [(name, (key,)) for name, key in keys.items()]
+        keys = {name: role["key"] for name, role in self.lookups.items()}
+        ids: list[tuple[str, tuple[str, ...]]] = [(name, (key,)) for name, key in keys.items()]
         ids += [(name, link.theirs[0].path) for name in self.links for link in self.links[name]]
-        self.database.related = related = Related(
-            Field((time,), "time"), read_times(rows[time])[1].dated, keys=keys
-        )
-        exact = any(zeros_matter(self.database.cells(*one)[0]) for one in ids if len(one[1]) == 1)
-        self.database.related = replace(related, exact_ids=exact)
+        exact = any(zeros_matter(database.cells(*one)[0]) for one in ids if len(one[1]) == 1)
+        database.related = replace(related, keys=keys, exact_ids=exact, roles=self.roles)
+        database.many_ids = 0
+        for path in self.reach[ROWS]:  # refuses a bad join, even if no column comes of it
+            database.cells(ROWS, path)
 
     def _reach(self, table: str, visited: tuple[str, ...]) -> list[tuple[str, ...]]:
-        names, given = list(self.database.frame(table).columns), self.tables.get(table)
+        names = list(self.database.frame(table).columns)
         paths: list[tuple[str, ...]] = [(name,) for name in names]
-        dropped = as_list(given.drop) if given else []
-        for name, lookup in self.lookups.items():
-            if (
-                (on := lookup.on or lookup.key) in names
-                and name not in visited
-                and on not in dropped
-            ):
+        for name, role in self.lookups.items():
+            on = role["on"] or role["key"]
+            if on in names and name not in visited and not self._is_dropped(table, on):
                 further = self._reach(name, (*visited, name))
-                paths += [(on, name, *path) for path in further if path != (lookup.key,)]
+                paths += [(on, name, *path) for path in further if path != (role["key"],)]
         return sorted(paths, key=len)
+
+    def _is_dropped(self, table: str, column: str) -> bool:
+        return table != ROWS and column in self.roles[table]["drop"]
 
     def find(self, table: str, name: str, kind: Any) -> Field:
         """The nearest column called `name` that `table` reaches."""
@@ -88,15 +93,14 @@ class Schema:
             )
         return Field(paths[0], kind)
 
-    def _links(self, table: str, events: Events) -> Iterator[Link]:
-        by = events.by if isinstance(events.by, Mapping) else {n: n for n in as_list(events.by)}
-        if not by:
+    def _links(self, table: str) -> list[Link]:
+        if not (by := self.roles[table]["by"]):
             raise ValueError(f"`by=` must name a column of ids for {table!r}.")
-        time = self.find(table, events.time, "time")
-        for ours, theirs in by.items():
-            yield Link(
-                table, time, (self.find(ROWS, ours, "id"),), (self.find(table, theirs, "id"),)
-            )
+        time = self.find(table, self.roles[table]["time"], "time")
+        return [
+            Link(table, time, (self.find(ROWS, ours, "id"),), (self.find(table, theirs, "id"),))
+            for ours, theirs in by.items()
+        ]
 
     @property
     def row_keys(self) -> list[str]:
@@ -106,19 +110,13 @@ class Schema:
 
     def open_paths(self, table: str) -> dict[str, tuple[str, ...]]:
         """The columns that `table` reaches and that may be features, under distinct names."""
-        links = self.links.get(table, [])
-        taken = {field.path for link in links for field in (link.time, *link.theirs)}
-        if links:  # an entity's own look-up is the same for all its events
-            taken |= {
-                path
-                for path in self.reach[table]
-                if path[:1] in taken and path[1:] and path[:1] != links[0].time.path[:1]
-            }
-        taken |= {path[:-2] for path in self.reach[table]}
+        links, paths = self.links.get(table, []), self.reach[table]
+        ids = {link.theirs[0].path for link in links}
+        taken = {link.time.path for link in links} | {path[:-2] for path in paths}
         found: dict[str, tuple[str, ...]] = {}
-        for path in self.reach[table]:
-            owner = self.tables.get(path[-2] if path[1:] else table)
-            if path not in taken and not (owner and path[-1] in as_list(owner.drop)):
+        for path in paths:
+            of_entity = any(path[: len(key)] == key for key in ids)  # the same in all its events
+            if not (path in taken or of_entity or self._is_dropped((table, *path)[-2], path[-1])):
                 found.setdefault(" ".join(path[-2:]) if path[-1] in found else path[-1], path)
         return found
 
@@ -211,7 +209,8 @@ def _of_field(
         return replace(base, name=words, aggregate=kind, window=window)
 
     for words, window in windows.items():
-        yield from (made(kind, f"{who}'s {words} {said[kind]}", window) for kind in said)
+        kinds = said if window else ["mean", "total"]  # a lifetime's extremes grow with age
+        yield from (made(kind, f"{who}'s {words} {said[kind]}", window) for kind in kinds)
     for short, long in pairwise(windows):
         parts = tuple(made("mean", "", windows[words]) for words in (short, long))
         yield Feature(f"{who}'s {short} minus {long} {said['mean']}", "difference", parts=parts)
@@ -230,11 +229,10 @@ def _delays(
     schema: Schema, table: str, labels: pd.Series, label_delay: Any
 ) -> dict[str | None, float]:
     """How late some columns are known. Under None, how late the others are."""
-    database, given = schema.database, schema.tables[table].delay
-    clock, frame = database.related.clock, database.frame(table)
-    said = dict(given) if isinstance(given, Mapping) else {} if given is None else {None: given}
+    database, role = schema.database, schema.roles[table]
+    clock, frame, said = database.related.clock, database.frame(table), dict(role["delay"])
     same = frame.reindex(labels.index) if frame.index.is_unique else frame[:0]
-    for name in frame.columns.difference([*said, *as_list(schema.tables[table].drop)]):
+    for name in frame.columns.difference([*filter(None, said), *role["drop"]]):
         is_target = (
             name == labels.name
             or len(same)
@@ -262,7 +260,8 @@ def candidates(
     schema: Schema, rows: Array, labels: pd.Series, delay: Any, amounts: Collection[str]
 ) -> tuple[list[Feature], dict[str, tuple[float, float]]]:
     """The features to try, and `Related.began`, from what was known at the time of the `rows`."""
-    database, found, began = schema.database, {}, {}
+    database, began = schema.database, {}
+    found: dict[str, Feature] = {}
     clock, now = database.related.clock, database.row_times()[rows]
     keys = {link.ours[0].path[-1] for links in schema.links.values() for link in links}
     short = {key: re.sub(r"(?<=\w)(_?ID|_id|Id|_key)$", "", key) for key in keys}

@@ -8,7 +8,7 @@ __all__ = ['N_BINS', 'RIDGE', 'POOL', 'MOST_FEATURES', 'MIN_GAIN', 'LEARNING_RAT
 
 # %% ../../nbs/internals/history/screening.ipynb #b5458bf1
 import heapq
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from ..data.tables import Table, as_frame
 from ..data.warnings import collecting_warnings
 from .aggregates import compute, with_features
 from .candidates import Schema, candidates, looked_up
-from .declarations import Related
+from .declarations import ROWS, Related
 from .events import as_list
 
 # %% ../../nbs/internals/history/screening.ipynb #89968d33
@@ -34,9 +34,8 @@ RIDGE = 5.0
 
 def _binned(values: Array) -> Array:
     ordered = np.sort(values[~np.isnan(values)])
-    edges = (
-        np.unique(ordered[np.arange(1, N_BINS) * len(ordered) // N_BINS]) if len(ordered) else []
-    )
+    places = np.arange(1, N_BINS) * len(ordered) // N_BINS
+    edges = np.unique(ordered[places[places < len(ordered)]])
     return np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values)).astype(np.uint8)
 
 
@@ -84,7 +83,8 @@ def screen(columns: Iterable[tuple[Any, Array]], y: Array, weights: Array, now: 
     first = slopes(scores)
     binned = ((name, _binned(values)) for name, values in columns)
     best = heapq.nlargest(POOL, binned, lambda one: round(_best_stump(one[1][None], *first)[0], 6))
-    pool, chosen = np.array([bins for _, bins in best]), {}
+    pool = np.array([bins for _, bins in best])
+    chosen: dict[int, Any] = {}
     for _ in range(MOST_ROUNDS if best else 0):
         gain, j, last, missing_left = _best_stump(pool, *slopes(scores))
         if chosen and (gain < MIN_GAIN or len(chosen) == MOST_FEATURES):
@@ -104,7 +104,9 @@ def _names(setting: Any) -> list[Any]:
 
 def choose_features(schema: Schema, data: Dataset, roles: Roles, keep: Collection[str]) -> Related:
     """The features that the rows of `data` speak for, and any that are named in `keep`."""
-    database, frame, positive = schema.database, data.frame, data.is_positive
+    if not schema.links:
+        return schema.database.related
+    database, frame, positive = schema.database, schema.database.frame(ROWS), data.is_positive
     labels = pd.Series(data.classes[data.y], frame.index[data.rows], name=data.target)
     numbers = frame.select_dtypes("number").columns.difference(list(data.set_aside))
     with collecting_warnings([]):  # of columns that will not be used
@@ -125,29 +127,22 @@ def choose_features(schema: Schema, data: Dataset, roles: Roles, keep: Collectio
     return replace(database.related, features=tuple(dict.fromkeys(chosen + kept)), began=began)
 
 
-def _wide_roles(
-    roles: Roles, schema: Schema, own: list[str], made: list[str], grouped: bool
-) -> Roles:
-    """`roles`, for the rows with the columns that were `made` from other tables."""
-    named: dict[str, Any] = {}
+def _wide_roles(roles: Roles, schema: Schema, joined: list[str], grouped: bool) -> Roles:
+    """`roles` by name, for the rows and their `joined` columns. The keys get one too."""
+    own, named = list(schema.database.frame(ROWS).columns), {}
     for role in [role.name for role in fields(roles) if role.name != "delay"]:
-        given = getattr(roles, role)
-        later = [
-            name for name in _names(given) if name in made or "'s " in str(name) and name not in own
-        ]
-        first = given if not later else [name for name in _names(given) if name not in later]
-        named[role] = replace(roles, **{role: first}).columns(role, own) + [
-            name for name in later if name in made
-        ]
-    free = [
-        key
-        for key in schema.row_keys
-        if not any(key in named[role] for role in named if role != "categorical")
-    ]
+        given = _names(getattr(roles, role))
+        given = [name for name in given if name in own + joined or "'s " not in str(name)]
+        some = replace(roles, **{role: "all" if given == ["all"] else given})
+        named[role] = some.columns(
+            role, own if role == "categorical" and given == ["all"] else own + joined
+        )
+    taken = {name for role in named if role != "categorical" for name in named[role]}
+    free = [key for key in schema.row_keys if key not in taken]
     keys = {link.ours[0].path for links in schema.links.values() for link in links}
     if keys == {tuple(free[:1])} and not (grouped or named["id"] or named["group"]):
         named["id"] = [free.pop(0)]
-    return replace(roles, **named | {"drop": named["drop"] + free})
+    return Roles(delay=roles.delay, **named | {"drop": named["drop"] + free})
 
 
 def related_dataset(
@@ -157,39 +152,47 @@ def related_dataset(
     groups: Any,
     roles: Roles,
     pos_label: Any,
-    tables: Mapping[str, Any],
+    tables: Any,
+    keep: Sequence[Any] = (),
+    known: Related | None = None,
+    same: bool = False,
 ) -> Dataset:
-    """As `read_dataset`, with features from `tables`."""
-    frame = as_frame(X)
-    own = list(frame.columns)
-    if not (times := roles.columns("time", own)):
-        raise ValueError("`tables=` needs `time=`: a row may see only what came before its time.")
-    schema = Schema(frame, times[0], tables)
-    joined = tuple(looked_up(schema))
-    made = [feature.name for feature in joined]
-    wide = _wide_roles(roles, schema, own, made, groups is not None)
-    plain = labelled_rows(
-        frame, y, wide.weights(frame.reindex(columns=own + made), sample_weight), None, pos_label
+    """As `read_dataset`, with features from `tables`.
+
+    `known` is from an earlier fit. It gives the tables their roles, and if `same`, the features.
+    """
+    if tables is None:
+        raise ValueError("The model makes columns from other tables. Pass them in `tables=`.")
+    frame = as_frame(X).drop(
+        columns=[one.name for one in known.features] if known else [], errors="ignore"
     )
-    plain.set_aside = wide.set_aside(own + made)
-    related = choose_features(schema, plain, roles, _names(roles.keep))
-    chosen = [feature.name for feature in related.features]
-    table = with_features(schema.database, joined + related.features)
-    wide = replace(wide, keep=_names(wide.keep) + chosen)
-    data = read_dataset(table, y, sample_weight, groups, wide, pos_label)
+    if not (times := roles.columns("time", list(frame.columns))):
+        raise ValueError("`tables=` needs `time=`: a row may see only what came before its time.")
+    schema, keep = Schema(frame, times[0], tables, known), [*_names(roles.keep), *keep]
+    joined = tuple(looked_up(schema))
+    plain = with_features(schema.database, joined)
+    wide = _wide_roles(
+        replace(roles, keep=keep), schema, [one.name for one in joined], groups is not None
+    )
+    data = labelled_rows(plain, y, wide.weights(plain, sample_weight), None, pos_label)
+    data.set_aside = wide.set_aside(list(plain.columns))
+    related = known if known and same else choose_features(schema, data, roles, keep)
+    chosen = [feature for feature in related.features if feature.link or feature.parts]
+    names = [feature.name for feature in chosen]
+    wide = replace(wide, keep=_names(wide.keep) + names)
+    data = read_dataset(
+        with_features(schema.database, chosen, plain), y, sample_weight, groups, wide, pos_label
+    )
 
     def relearn(whole: Dataset, train: Array) -> Dataset:
-        again = choose_features(
-            schema, replace(whole.take(train), frame=frame), roles, _names(roles.keep)
-        )
-        table = with_features(schema.database, joined + again.features)
-        new = Table.learn(table.iloc[whole.rows, len(own + made) :], lean=True)
+        again = choose_features(schema, whole.take(train), roles, keep)
+        table = with_features(schema.database, again.features, plain)
+        new = Table.learn(table.iloc[whole.rows, plain.shape[1] :], lean=True)
         for column, values in zip(whole.table.columns, whole.table.values):
-            if column.name not in chosen:
+            if column.name not in names:
                 new.columns.append(column)
                 new.values.append(values)
         return replace(whole, frame=table, table=new)
 
-    return replace(
-        data, related=replace(related, features=joined + related.features), relearn=relearn
-    )
+    related = replace(related, features=(*joined, *chosen))
+    return replace(data, related=related, relearn=relearn if chosen else None)

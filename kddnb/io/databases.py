@@ -52,6 +52,15 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def _frame(rows: list[Any]) -> pd.DataFrame:
+    """SQLite's rows. A NULL would make floats of whole numbers, and round the long ones."""
+    frame = pd.DataFrame(rows)
+    for j in frame.columns[frame.dtypes == "float64"]:
+        if frame[j].abs().max() >= 2**53:
+            frame[j] = pd.Series([row[j] for row in rows], dtype=object)
+    return frame
+
+
 class Database(Source):
     """The table that `sheet` names."""
 
@@ -77,12 +86,8 @@ class Database(Source):
         """The columns `names`, a block at a time, indexed by row."""
         columns, start = ", ".join(self._stored[name] for name in names), 1
         with _query(self.path, f"SELECT {columns} FROM {self._table}") as found:
-            if isinstance(found, sqlite3.Cursor):  # as objects, or a NULL would round long ids
-                blocks = (
-                    pd.DataFrame(rows, dtype=object)
-                    for rows in iter(lambda: found.fetchmany(_ROWS), [])
-                )
-                blocks = (block.convert_dtypes() for block in blocks)
+            if isinstance(found, sqlite3.Cursor):
+                blocks = (_frame(found.fetchmany(_ROWS)) for _ in count())
             else:
                 blocks = (found.fetch_df_chunk(_ROWS // 2048) for _ in count())
             for block in takewhile(len, blocks):

@@ -132,12 +132,13 @@ def hold_out(
     sample_weight: Any = None,
     groups: Any = None,
     *,
+    tables: Any = None,
     verbose: bool = False,
 ) -> HeldOut | None:
     """The figures that `kddnb fit` prints: those of copies of a model, on rows that they never saw.
 
     - `estimator`: a `Ranker`, whose roles decide the rows, or any classifier. It is not changed.
-    - `X`, `y`, `sample_weight`, `groups`: as in `Ranker.fit`. `X` may be its `dataset`.
+    - `X`, `y`, `sample_weight`, `groups`, `tables`: as in `Ranker.fit`. `X` may be its `dataset`.
     - `verbose`: whether to show a progress bar.
 
     The result prints its figures, and has `auc()`, `lift()` and the rows' `scores`. It is None if
@@ -147,7 +148,9 @@ def hold_out(
     if isinstance(X, Dataset):
         data = X
     elif hasattr(estimator, "dataset"):
-        data = estimator.dataset(X, y, sample_weight, groups)
+        data = estimator.dataset(X, y, sample_weight, groups, tables=tables)
+    elif tables is not None:
+        raise TypeError("Only a Ranker takes `tables=`. For another model, pass its `dataset`.")
     else:
         data = read_dataset(X, y, sample_weight, groups, pos_label=named_class(estimator))
     held = _test(estimator, ready_to_fold(data, 5), verbose, by_level=True)

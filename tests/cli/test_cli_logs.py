@@ -19,7 +19,6 @@ from kddnb import (
     make_purchases,
     paired_comparison,
     precision_at,
-    replay,
     snapshots,
     value_caught,
 )
@@ -81,15 +80,14 @@ def test_scores_are_pythons_however_the_log_is_cut(files, scores):
     assert np.allclose(read_scores().score, scores)
 
 
-def test_python_replays_a_log_and_joins_its_outcomes(scores):
+def test_python_makes_a_logs_history_and_joins_its_outcomes(scores):
     ranker, outcomes = load("m.json"), LOG[["fraud", "payment_id"]][::-1]
     log = join_outcomes(LOG.drop(columns="fraud"), outcomes, "payment_id", "fraud")
     assert log.fraud.tolist() == LOG.fraud.tolist()
-    past, new = log.loc[PAST.index], log.loc[NEW.index]
-    for rows in (replay(ranker, log, since="2024-03-11"), replay(ranker, new, history=past)):
-        np.testing.assert_allclose(ranker.rank(rows).score, scores, atol=1e-12)
-    with pytest.raises(ValueError, match="not fitted on a log"):
-        replay(load("plain.json"), new)
+    new = log.loc[NEW.index].drop(columns="fraud")
+    np.testing.assert_allclose(ranker.rank(new, tables={"log": log}).score, scores, atol=1e-12)
+    with pytest.raises(ValueError, match="fitted without `tables=`"):
+        load("plain.json").rank(new, tables={"log": log})
 
 
 def test_rows_keep_their_numbers_and_can_be_ranked_by_expected_value(scores):

@@ -15,7 +15,6 @@ from kddnb import (
     join_outcomes,
     load,
     make_purchases,
-    replay,
     snapshots,
 )
 
@@ -41,8 +40,10 @@ def test_an_id_in_two_spellings_is_one_customer(form):
     run("score m.json new.csv --history past.csv --out parts.csv")
     expected, ranker = np.sort(read_scores("whole.csv").score), load("m.json")
     np.testing.assert_allclose(np.sort(read_scores("parts.csv").score), expected)
-    rows = replay(ranker, new, history=BOUGHT[~late])
-    np.testing.assert_allclose(np.sort(ranker.rank(rows).score), expected)
+    rows = snapshots(BOUGHT, "date", "customer", "60D").query("churned.isna()")
+    log = pd.concat([BOUGHT[~late], new])
+    found = ranker.rank(rows[["customer", "date"]], tables={"log": log})
+    np.testing.assert_allclose(np.sort(found.score), expected)
     outcomes = pd.DataFrame({"id": [form.format(1004)], "bad": [1]})
     assert join_outcomes(pd.DataFrame({"id": [1004]}), outcomes, "id", "bad").bad.tolist() == [1]
 

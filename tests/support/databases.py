@@ -16,27 +16,34 @@ class Database(NamedTuple):
     """A way to run a query, and the dialect to write it in."""
 
     dialect: str | None
-    run: Callable  # of a query, a DataFrame, its table's name and any SQL types by column
+    run: Callable  # of a query, a DataFrame, its name, any SQL types by column and other tables
 
-    def score(self, ranker, X, types=None, keep=(), **options):
+    def score(self, ranker, X, types=None, keep=(), others=None, **options):
         """The result of the ranker's query, in the order of `X`."""
         query = ranker.to_sql("t", ["row_id", *keep], self.dialect, **options)
         order = " ORDER BY row_id" if self.dialect in ("postgres", "mysql") else ""
         return self.run(
-            f"SELECT * FROM ({query}) AS q{order}", X.assign(row_id=range(len(X))), types=types
+            f"SELECT * FROM ({query}) AS q{order}",
+            X.assign(row_id=range(len(X))),
+            types=types,
+            others=others,
         )
 
 
-def in_sqlite(query, X, table="t", types=None):
+def in_sqlite(query, X, table="t", types=None, others=None):
     with closing(sqlite3.connect(":memory:")) as database:
         for name in ("exp", "ln", "power", "pow", "floor"):  # as in a build without them
             database.create_function(name, -1, None)
+        for name, other in (others or {}).items():
+            other.to_sql(name, database, index=False)
         X.to_sql(table, database, index=False, dtype=types)
         return pd.read_sql(query, database)
 
 
-def in_duckdb(query, X, table="t", types=None):
+def in_duckdb(query, X, table="t", types=None, others=None):
     with duckdb.connect(config={"threads": 2}) as database:
+        for name, other in (others or {}).items():
+            database.from_df(other).create(name)
         database.register("given", X)
         database.execute(f"CREATE TABLE {PORTABLE.name(table)} AS SELECT * FROM given")
         for name, kind in (types or {}).items():
@@ -71,11 +78,13 @@ def create_table(connection, dialect, X, table="t", types=None):
         cursor.executemany(insert, rows.to_numpy().tolist())
 
 
-def in_server(connection, dialect, query, X, table="t", types=None):
+def in_server(connection, dialect, query, X, table="t", types=None, others=None):
     with connection.cursor() as cursor:
         if dialect == "mysql":  # the rows are written in UTC, and read in another zone
             cursor.execute("SET time_zone = '+00:00'")
         create_table(connection, dialect, X, table, types)
+        for name, other in (others or {}).items():
+            create_table(connection, dialect, other, name)
         if dialect == "mysql":
             cursor.execute("SET time_zone = '+05:30'")
         cursor.execute(query)
