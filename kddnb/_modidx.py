@@ -779,6 +779,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'kddnb.data.columns.to_days': ('internals/data/columns.html#to_days', 'kddnb/data/columns.py'),
                                     'kddnb.data.columns.to_numbers': ('internals/data/columns.html#to_numbers', 'kddnb/data/columns.py')},
             'kddnb.data.dataset': { 'kddnb.data.dataset.Dataset': ('internals/data/dataset.html#dataset', 'kddnb/data/dataset.py'),
+                                    'kddnb.data.dataset.Dataset.directions': ( 'internals/data/dataset.html#dataset.directions',
+                                                                               'kddnb/data/dataset.py'),
                                     'kddnb.data.dataset.Dataset.features': ( 'internals/data/dataset.html#dataset.features',
                                                                              'kddnb/data/dataset.py'),
                                     'kddnb.data.dataset.Dataset.folds': ( 'internals/data/dataset.html#dataset.folds',

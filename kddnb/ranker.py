@@ -279,7 +279,7 @@ class Ranker(TableClassifier):
                 cv=self.cv,
                 seed=seed,
                 verbose=self.verbose,
-                monotone=by_column(self.monotone, names, "monotone"),
+                monotone=data.directions(by_column(self.monotone, names, "monotone")),
                 special=by_column(self.special, names, "special"),
                 limits=Limits(int(self.max_lines), int(self.max_columns)),
             )

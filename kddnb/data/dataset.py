@@ -57,6 +57,7 @@ class Dataset:
     gap: float = 0.0  # between the rows that train and those that test, in the units of `time`
     warnings: list[DataWarning] = field(default_factory=list)
     related: Any = None  # the declarations of the features that come from other tables
+    aggregates: list[str] = field(default_factory=list)  # those of them that were screened
     # Gives the same rows, with those features chosen from some of the rows alone.
     relearn: Callable[["Dataset", Array], "Dataset"] | None = None
 
@@ -74,6 +75,12 @@ class Dataset:
     def units(self) -> Array | None:
         """A number per row, equal for rows that must stay in one fold."""
         return self.copies if self.groups is None else self.groups
+
+    def directions(self, monotone: Any) -> Any:
+        """The setting `monotone`, with "auto" for each of the `aggregates` that it leaves open."""
+        if not self.aggregates or isinstance(monotone, str):
+            return monotone
+        return dict.fromkeys(self.aggregates, "auto") | dict(monotone or {})
 
     def on_frame(self, values: Array | None) -> Any:
         """A value for each of the caller's rows, with 0 for those that are left out."""

@@ -44,11 +44,12 @@ class Past:
         self.rows = _in_order(ours, now, ours >= 0)
         self.asked, self.now = ours[self.rows], now[self.rows]
         wanted = np.isin(theirs, self.asked, kind="table") & ~np.isnan(then)
-        self.events = _in_order(theirs, then, wanted)
-        entities, times = theirs[self.events], then[self.events]
-        starts = np.flatnonzero(np.diff(entities, prepend=-1) | (np.diff(times, prepend=0) != 0))
+        events = _in_order(theirs, then, wanted)
+        entities, times = theirs[events], then[events]
+        starts = (np.diff(entities, prepend=-1) != 0) | (np.diff(times, prepend=0) != 0)
         self.entities, self.times = entities[starts], times[starts]
-        self.bounds = np.append(starts, len(times))  # of each moment's events
+        self.moments = np.full(len(theirs), -1, np.int32)  # of each event
+        self.moments[events] = starts.cumsum() - 1
         self._found: dict[float, Array] = {}
 
     def before(self, ago: float = 0.0) -> Array:
@@ -90,17 +91,18 @@ def in_units(values: Any) -> Any:
 
 
 @kernel
-def _by_moment(values: Array, events: Array, bounds: Array) -> Array:
-    found = np.empty((4, len(bounds) - 1))
-    for m in range(len(bounds) - 1):
-        count, total, low, high = 0, 0.0, np.inf, -np.inf
-        for e in range(bounds[m], bounds[m + 1]):
-            value = values[events[e]]
-            if not np.isnan(value):
-                total += in_units(value)
-                count, low, high = count + 1, min(low, value), max(high, value)
-        found[0, m], found[1, m], found[2, m], found[3, m] = count, total, low, high
-    return found
+def _by_moment(values: Array, moments: Array, n_moments: int) -> Array:
+    """The count, total, lowest and highest of each moment's values."""
+    found = np.zeros((n_moments, 4))
+    found[:, 2], found[:, 3] = np.inf, -np.inf
+    for event in range(len(values)):
+        m, value = moments[event], values[event]
+        if m >= 0 and not np.isnan(value):
+            found[m, 0] += 1
+            found[m, 1] += in_units(value)
+            found[m, 2] = min(found[m, 2], value)
+            found[m, 3] = max(found[m, 3], value)
+    return np.ascontiguousarray(found.T)
 
 
 def _latest(marked: Array) -> Array:
@@ -118,9 +120,8 @@ class _Series:
 
     def __init__(self, past: Past, values: Array, day: float) -> None:
         self.past, self.day = past, day
-        self.counts, self.totals, self.lows, self.highs = _by_moment(
-            values, past.events, past.bounds
-        )
+        found = _by_moment(values, past.moments, len(past.times))
+        self.counts, self.totals, self.lows, self.highs = found
         self.counted = np.append(0, self.counts.cumsum())
 
     @cached_property

@@ -150,13 +150,10 @@ def fields_of(column: Column, cells: pd.Series, path: tuple[str, ...]) -> Iterat
         if (cells == 0).mean() > 0.5 and cells.nunique() > 2:
             yield Field(path, "level", "0")
     if column.has_words or not is_number:
-        positions, texts = distinct_texts(cells)
-        shares = pd.Series(np.array([*texts, ""], object)[positions]).value_counts(normalize=True)
-        shares = (
-            shares.drop("", errors="ignore")
-            .sort_index()
-            .sort_values(ascending=False, kind="stable")
-        )
+        shares = cells.value_counts()[:100] / len(cells)
+        positions, texts = distinct_texts(shares.index.to_series())
+        shares = shares.groupby(np.array(texts, object)[positions]).sum().drop("", errors="ignore")
+        shares = shares[shares > 0].sort_values(ascending=False, kind="stable")
         levels = shares[shares >= RAREST_LEVEL][:MOST_LEVELS] if len(shares) > 2 else shares[1:]
         yield from (Field(path, "level", level) for level in levels.index)
     if RAREST_LEVEL <= cells.isna().mean() <= 1 - RAREST_LEVEL:
@@ -211,7 +208,7 @@ def _of_field(
     for words, window in windows.items():
         kinds = said if window else ["mean", "total"]  # a lifetime's extremes grow with age
         yield from (made(kind, f"{who}'s {words} {said[kind]}", window) for kind in kinds)
-    for short, long in pairwise(windows):
+    for short, long in pairwise([] if is_level else windows):
         parts = tuple(made("mean", "", windows[words]) for words in (short, long))
         yield Feature(f"{who}'s {short} minus {long} {said['mean']}", "difference", parts=parts)
     yield made(
@@ -235,7 +232,7 @@ def _delays(
     for name in frame.columns.difference([*filter(None, said), *role["drop"]]):
         is_target = (
             name == labels.name
-            or len(same)
+            or same[name].nunique() == labels.nunique()
             and (same[name].to_numpy(object, na_value=None) == labels.to_numpy(object)).all()
         )
         if is_target and None not in said:
@@ -281,6 +278,8 @@ def candidates(
                 cells.array.take(ready if places is None else places[ready], allow_fill=True)
             )
             for field in fields_of(column, cells, path):
+                if late > delays[None] and field == Field(path, "level"):
+                    continue  # a late column is blank until it is known
                 flag = field.kind == "level" or cells.dropna().isin([0, 1]).all()
                 fields.append((name, field, late, flag))
         made: list[Feature] = []

@@ -6,6 +6,7 @@
 __all__ = ['MANY_IDS', 'table_words', 'Database', 'fetch', 'refuse_repeats', 'longest_pause', 'check_history']
 
 # %% ../../nbs/internals/history/database.ipynb #68f55869
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -106,8 +107,10 @@ class Database:
             return self._kept[table, field]
         if field.kind == "number":
             return fetch(field.column.read(cells), places, np.nan)
-        if not field.level and cells.dtype.kind in "iuf":
-            return fetch(cells.isna().to_numpy(float), places, 1.0)
+        if cells.dtype.kind in "iuf" and re.fullmatch(r"\d{0,15}", field.level):  # spares the text
+            values = cells.to_numpy(float, na_value=np.nan)
+            codes = np.where(np.isnan(values), 0, 2 - (values == float(field.level or "nan")))
+            return fetch(field.of_code(codes), places, field.of_code(0))
         if self._kept.get("levels of") != (table, field.path):  # its levels come one after another
             positions, texts = distinct_texts(cells)
             self._kept["levels of"] = table, field.path

@@ -68,7 +68,8 @@ def _customers_at(ids: Array, ticks: Array, cuts: Array, active: float) -> tuple
     everyone = np.arange(ids.max() + 1)
     past = Past(np.repeat(everyone, len(cuts)), np.tile(cuts, len(everyone)), ids, ticks)
     kept = past.before() > past.before(active)
-    return past.events[past.bounds[past.before(np.inf)[kept]]], past.now[kept]
+    known, first = np.unique(ids, return_index=True)
+    return first[known >= 0][past.asked[kept]], past.now[kept]
 
 # %% ../../nbs/internals/history/snapshots.ipynb #26f5bdc4
 def snapshots(

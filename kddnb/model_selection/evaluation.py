@@ -115,6 +115,7 @@ def for_features(model: Any, data: Dataset) -> Any:
     for key in ("monotone", "special"):
         if isinstance(given := by_column(getattr(model, key), names, key), Mapping):
             settings[key] = {name: given[name] for name in data.features if name in given}
+    settings["monotone"] = data.directions(settings.get("monotone", model.monotone))
     return clone(model).set_params(**settings)
 
 
