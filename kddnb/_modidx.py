@@ -1164,6 +1164,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                             'kddnb/features/binning.py'),
                                         'kddnb.features.binning.round_edges': ( 'internals/features/binning.html#round_edges',
                                                                                 'kddnb/features/binning.py'),
+                                        'kddnb.features.binning.significant_edges': ( 'internals/features/binning.html#significant_edges',
+                                                                                      'kddnb/features/binning.py'),
                                         'kddnb.features.binning.to_bins': ( 'internals/features/binning.html#to_bins',
                                                                             'kddnb/features/binning.py'),
                                         'kddnb.features.binning.value_weights': ( 'internals/features/binning.html#value_weights',

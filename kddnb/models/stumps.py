@@ -198,12 +198,12 @@ def class_indicators(sample: Dataset) -> Array:
     first = 1 if sample.n_classes == 2 else 0
     return sample.y == np.arange(first, sample.n_classes)[:, None]
 
-# %% ../../nbs/07_stumps.ipynb #1a94f657
+# %% ../../nbs/07_stumps.ipynb #e0ce903f
 def boost_stumps(sample: Dataset, learning_rate: float, threads: Threads) -> Iterator[Stump]:
     """The stumps of real AdaBoost.MH, for as long as you ask for more."""
-    binned = bin_table(sample.table, sample.weights, threads.size)
-    bin_sizes = cache(lambda j: np.bincount(binned.codes[j], minlength=binned.n_bins[j]))
     member = class_indicators(sample)
+    binned = bin_table(sample.table, sample.weights, threads.size, member)
+    bin_sizes = cache(lambda j: np.bincount(binned.codes[j], minlength=binned.n_bins[j]))
     total = sample.weights.sum() * len(member)
     eps = 0.5 / total
     # D by class and row: as (D, 0) where Y is +1, and as (0, D) where it is -1.
