@@ -1,4 +1,4 @@
-"""Recompute the committed results on the real tables, and rerun the pages that show them."""
+"""Recompute the committed results on the real tables, then rerun and check their pages."""
 
 import os
 import re
@@ -13,6 +13,7 @@ import click
 NBS = Path(__file__).resolve().parent
 PREFIXES = {"kdd": "kdd_", "ucsd": "ucsd_", "benchmarks": "benchmark_"}  # of each part's files
 READS_RESULTS = r'\\"[\w./]*results[/\\]'  # a path in quotes, as a notebook's JSON spells it
+PAGE_TEST = "../tests/book/test_notebooks.py::test_notebook_runs_and_leaves_the_results_alone"
 
 
 def succeeds(*command, **variables):
@@ -36,28 +37,45 @@ def notebooks(*patterns):
             yield path.relative_to(NBS)
 
 
+def reproduce(part, data, out):
+    """Copy one paper's results from `out`, after running it there unless it has finished."""
+    if not (out / "results.csv").exists():
+        run(sys.executable, "-m", "kddnb", "reproduce", part, "--data", data, "--out", out)
+    for path in out.glob(f"{PREFIXES[part]}*.csv"):
+        shutil.copy(path, NBS / "results")
+
+
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, resolve_path=True))
 @click.argument("parts", nargs=-1, type=click.Choice(list(PREFIXES)))
-def main(data, parts):
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, resolve_path=True),
+    help="Keep the papers' runs in this folder, and reuse those that are there. "
+    "Delete it after you change a method.",
+)
+def main(data, parts, keep):
     parts = parts or list(PREFIXES)
     for part in parts:
         if part == "benchmarks":
             for name in notebooks(r"environ.{1,20}KDDNB_REFRESH"):
                 run("jupyter", "execute", name, KDDNB_DATA=data, KDDNB_REFRESH="1")
             continue
-        with TemporaryDirectory() as out:  # an old cache would not know of edits to the methods
-            run(sys.executable, "-m", "kddnb", "reproduce", part, "--data", data, "--out", out)
-            for path in Path(out).glob(f"{PREFIXES[part]}*.csv"):
-                shutil.copy(path, NBS / "results")
+        with TemporaryDirectory() as scratch:
+            reproduce(part, data, Path(keep or scratch, part))
 
-    # A page asserts what its prose says, so new results can stop it. The others still run.
-    pages = notebooks(READS_RESULTS, "|".join(PREFIXES[part] for part in parts))
+    pages = list(notebooks(READS_RESULTS, "|".join(PREFIXES[part] for part in parts)))
     failed = [str(name) for name in pages if not succeeds("jupyter", "execute", "--inplace", name)]
     run("nbdev-clean")
+    checks = [f"{PAGE_TEST}[{name.as_posix()}]" for name in pages]
+    agreed = succeeds(sys.executable, "-m", "pytest", "-q", *checks)
     if failed:
         raise click.ClickException(
             f"The new results are saved, but these pages failed on them: {', '.join(failed)}."
+        )
+    if not agreed:
+        raise click.ClickException(
+            "The new results are saved, but the prose of the pages that failed above disagrees."
         )
 
 

@@ -72,10 +72,15 @@ CENTRAL = {
 }
 
 
-def paired_interval(differences: pd.Series) -> tuple[float, float]:
-    """The mean of one difference per fold, and half the width of its 95% interval."""
-    factor = student.ppf(0.975, differences.count() - 1)
-    return float(differences.mean()), float(factor * differences.sem())
+def paired_interval(differences: pd.Series, n_folds: int = 5) -> tuple[float, float]:
+    """The mean of one difference per fold, and half the width of its 95% interval.
+
+    The folds come from one or more repeats of `n_folds`-fold cross-validation. Their variance is
+    corrected for shared training rows, as by Nadeau and Bengio.
+    """
+    count = differences.count()
+    error = differences.std() * (1 / count + 1 / (n_folds - 1)) ** 0.5
+    return float(differences.mean()), float(student.ppf(0.975, count - 1) * error)
 
 # %% ../../nbs/internals/papers/kdd_tables.ipynb #8f1abca3
 def plot_central(central: pd.DataFrame, ax: Axes) -> None:

@@ -24,7 +24,10 @@ from ..features.encoding import FrequencyGroupEncoder
 from ..io.files import replacing
 from ..model_selection.displays import GainsDisplay, LiftDisplay, RocDisplay
 from kddnb.papers.ucsd_experiments import (
+    compare_settings,
+    compare_splits,
     customer_leak,
+    from_fraud_domains,
     judge,
     order_leak,
     paper_splits,
@@ -74,7 +77,8 @@ def _beside_the_paper(tasks: dict[str, Bunch], models: pd.DataFrame) -> pd.DataF
             cells.append((1, row, column, ours, _TABLE_1.loc[row, column]))
     estimates = models.set_index(["model", "study", "metric"])["estimate"]
     for (row, column), paper in _TABLE_2.stack().items():
-        study, metric = column.lower().split()
+        task, metric = column.lower().split()
+        study = "hard, linked" if task == "hard" else task
         ours = estimates[row, study, metric] * (100 if metric == "auc" else 1)
         cells.append((2, row, column, ours, paper))
     return pd.DataFrame(cells, columns=["table", "row", "column", "ours", "paper"])
@@ -144,6 +148,14 @@ def _save_submission(task: Bunch, study: Study, path: Path) -> None:
     with replacing(path) as draft:
         scores.to_csv(draft, header=False, index=False)
 
+# %% ../../nbs/internals/papers/ucsd.ipynb #d2d2e50d
+def _load(name: str, data: str | os.PathLike[str] | None) -> Bunch:
+    task = load_ucsd09(name, data)
+    for table in (task.data, task.test_data):
+        if table is not None and "zip1" in table:
+            table["zip1"] = table["zip1"].astype(float)
+    return task
+
 # %% ../../nbs/internals/papers/ucsd.ipynb #84b92942
 def _run_studies(tasks: dict[str, Bunch], n_jobs: int | None, bar: Any) -> dict[str, Study]:
     studies = {}
@@ -152,9 +164,19 @@ def _run_studies(tasks: dict[str, Bunch], n_jobs: int | None, bar: Any) -> dict[
         y = task.target.to_numpy()
         linked = name.endswith("linked")
         fold = assign_folds(y, task.groups.to_numpy() if linked else None, N_FOLDS)
-        studies[name] = run_study(task.data, y, fold, GRID, None if linked else remedies, n_jobs)
+        studies[name] = run_study(task.data, y, fold, GRID, remedies, n_jobs)
         bar.update()
     return studies
+
+
+def _splits(task: Bunch, units: dict[str, Any], n_jobs: int | None) -> pd.DataFrame:
+    X, y = task.data, task.target.to_numpy()
+    folds = {name: assign_folds(y, groups, N_FOLDS) for name, groups in units.items()}
+    folds["customer number"] = pd.qcut(task.customers.rank(), N_FOLDS, labels=False).to_numpy()
+    table = compare_splits(X, y, units["linked group"], folds, n_jobs)
+    if task.test_data is None:
+        return table.assign(test_fraud_domains=np.nan)
+    return table.assign(test_fraud_domains=from_fraud_domains(X, y, task.test_data).mean())
 
 
 def _tables(
@@ -170,12 +192,17 @@ def _tables(
         X, y = task.data, task.target.to_numpy()
         parts["groups"][name] = _frequency_groups(task)
         parts["tenths"][name] = paper_splits(X, y, GRID, n_jobs)
-        parts["seeds"][name] = rbf_seeds(X, y, n_jobs=n_jobs)
         if name == "easy":
+            parts["pairs"][name] = compare_settings(X, y, None, n_jobs=n_jobs)
+            parts["seeds"][name] = rbf_seeds(X, y, n_jobs=n_jobs)
             parts["leaks"][name] = order_leak(X, y, n_jobs)
         else:
-            units = {"linked group": task.groups.to_numpy(), "customer": task.customers.to_numpy()}
-            parts["leaks"][name] = customer_leak(X, y, units | {"row": None}, n_jobs)
+            groups = task.groups.to_numpy()
+            units = {"linked group": groups, "customer": task.customers.to_numpy(), "row": None}
+            parts["pairs"]["hard, linked"] = compare_settings(X, y, groups, n_jobs=n_jobs)
+            parts["seeds"]["hard, linked"] = rbf_seeds(X, y, groups, n_jobs=n_jobs)
+            parts["leaks"][name] = customer_leak(X, y, units, n_jobs)
+            parts["splits"][name] = _splits(task, units, n_jobs)
     tables = {name: _by_study(part) for name, part in parts.items()}
     return tables | {"results": _beside_the_paper(tasks, tables["models"])}
 
@@ -195,7 +222,7 @@ def reproduce(
 
     A task whose unlabelled test file is absent gets no file of scores.
     """
-    tasks = {name: load_ucsd09(name, data) for name in ("easy", "hard")}
+    tasks = {name: _load(name, data) for name in ("easy", "hard")}
     tasks["hard, linked"] = tasks["hard"]
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)

@@ -10,17 +10,22 @@ from kddnb.ensemble.stacking import StackedLMTClassifier
 from kddnb.features.imputation import MVRImputer
 from kddnb.metrics.auc import auc
 from kddnb.models.lmt import LogisticModelTreeClassifier
+from kddnb.models.mlp import AveragedMLPClassifier
 from kddnb.papers import kdd_protocol
 from kddnb.papers.kdd import reproduce
 from kddnb.papers.kdd_experiments import (
+    REPEATED,
     TASKS,
     Experiment,
+    experiments,
     feature_sets,
     impute,
     learn_extras,
     run_experiment,
+    run_fold,
 )
 from kddnb.papers.kdd_protocol import QUICK, Job, Runner, run_protocol, splits
+from kddnb.papers.kdd_tables import paired_interval
 
 
 def write_contest(folder, X, outcome):
@@ -66,7 +71,7 @@ def test_a_run_resumes_and_reruns_only_what_changed(tmp_path, jobs_run, capsys, 
     before = {name for name in jobs_run if isinstance(name, tuple)}
     jobs_run.stop_at = None
     results = run()
-    assert len(before) > 30 and not before & set(jobs_run) and "114/114" in capsys.readouterr().err
+    assert len(before) > 30 and not before & set(jobs_run) and "116/116" in capsys.readouterr().err
     assert list(results) == ["table", "row", "column", "ours", "paper"]
     assert len(results.drop_duplicates(["table", "row", "column"])) == 80
     assert results["ours"].between(0.3, 1).all() and len(list(out.glob("*.png"))) == 6
@@ -106,10 +111,14 @@ def test_shuffled_labels_give_a_half_where_a_leak_would_show():
     noise = pd.DataFrame(rng.integers(0, 12, (1_200, 30))).add_prefix("noise ")
     y = rng.permutation(np.repeat([*TASKS, "none"], 300))
     X = customers.data.join(noise)
-    scores = run_protocol(X, y, settings=QUICK)["scores"]
-    means = scores.groupby("experiment")[TASKS].mean().mean(axis=1)
-    assert len(means) == 54 and means.between(0.45, 0.55).all()  # 3.5 standard errors
+    found = run_protocol(X, y, settings=replace(QUICK, n_repeats=2))
+    means = found["scores"].groupby("experiment")[TASKS].mean().mean(axis=1)
+    assert len(means) == 55 and means.between(0.45, 0.55).all()  # 3.5 standard errors
     assert means.mean() < 0.52  # one-sided: a leak raises it, and the experiments share their luck
+    repeats = found["repeats"].groupby("repeat")
+    assert repeats.size().tolist() == [2 * len(REPEATED)] * 2
+    assert repeats[TASKS].mean().mean(axis=1).max() < 0.53
+    assert found["central"]["split"].nunique() == 4 + 1
 
     imputed, _ = impute(X, y[:900])
     peeking = learn_extras(pd.concat([X, X[:1]], ignore_index=True), imputed, y, 8, 25, 20)
@@ -125,6 +134,46 @@ def test_the_holdout_is_in_no_fold_and_each_other_row_is_tested_once():
     assert len(holdout) == 1_000 and sorted([*rest, *holdout]) == list(range(5_000))
     assert sorted(np.concatenate([test for _, test in found.values()])) == sorted(rest)
     assert all(sorted([*train, *test]) == sorted(rest) for train, test in found.values())
+
+
+def test_each_repeat_tests_the_same_rows_in_new_folds():
+    y = make_customers(5_000).outcome.to_numpy()
+    once, found = splits(y), splits(y, n_repeats=3)
+    assert all(np.array_equal(found[name][1], test) for name, (_, test) in once.items())
+    rest, _ = found.pop("holdout")
+    tests = [test for _, test in found.values()]
+    assert len({frozenset(test) for test in tests}) == 15
+    for start in (0, 5, 10):
+        assert sorted(np.concatenate(tests[start : start + 5])) == sorted(rest)
+
+
+def test_a_later_fold_is_run_as_the_first_ones_are():
+    customers = make_customers(1_500)
+    X, y = customers.data, customers.outcome.to_numpy(str)
+    fold = kdd_protocol._prepare(X, y, QUICK, Runner())["fold 1"]
+    plan = experiments(AveragedMLPClassifier(), QUICK.lmt_iter, QUICK.n_selected)
+    plan = {name: plan[name] for name in REPEATED if name.startswith(("stumps", "LMT AUC on"))}
+    found = run_fold(plan, fold.sets["original"], fold.y, QUICK.n_binary, QUICK.min_support)
+    for name, one in plan.items():
+        expected = run_experiment(one, fold.sets[one.features], fold.y)
+        assert np.array_equal(found[name]["test"], expected["test"])
+
+
+def test_the_corrected_interval_keeps_its_promise_where_the_plain_one_does_not():
+    # Two learners estimate a mean, each from its own noise, so neither is truly better.
+    rng = np.random.default_rng(0)
+    plain, corrected = [], []
+    for _ in range(300):
+        noise = rng.normal(size=(100, 2))
+        gains = []
+        for _ in range(5):
+            for test in rng.permutation(100).reshape(5, 20):
+                estimates = np.delete(noise, test, axis=0).mean(axis=0)
+                gains.append(((noise[test] - estimates) ** 2).mean(axis=0) @ [1, -1])
+        gain, margin = paired_interval(pd.Series(gains), n_folds=5)
+        corrected.append(abs(gain) < margin)
+        plain.append(abs(gain) < 2.064 * np.std(gains, ddof=1) / 5)
+    assert np.mean(corrected) > 0.92 and np.mean(plain) < 0.75
 
 
 def test_the_tree_on_x_s_is_the_stacked_classifier():
