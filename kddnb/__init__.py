@@ -1,5 +1,18 @@
 """A book that runs: rank customers and transactions with a model that a person can read
 
+```python
+# Start here: fit made-up customers, then rank new ones. `Ranker?` lists the options.
+from kddnb import Ranker, make_customers
+
+past, new = make_customers(2_000, 0), make_customers(5, 1)
+ranker = Ranker().fit(past.data, past.target)
+ranking, reasons = ranker.rank(new.data), ranker.reasons(new.data)
+
+# Your own file: kddnb.read_table("customers.csv"). In a shell: kddnb demo, kddnb --help
+# The book: `jupyter lab nbs` in the source folder, then open index.ipynb
+# Every public name: dir(kddnb). The modules below are plumbing, and may move.
+```
+
 Modules:
 
 - `kddnb.cli.console`: Talking to a terminal: results on standard output, and one line for each note or error.
