@@ -12,7 +12,7 @@ assert questions.question[3].startswith("Income") and questions.missing[3] > que
 effect = pd.Series(slow.decision_function(rows), incomes)
 assert effect[20] - effect[200] > 5 * abs(effect[200] - effect[400])
 assert -0.015 < compared.at["25 rounds at 1.0", "difference"] < 0
-assert compared.at["200 rounds at 1.0", "stumps"] <= compared.at["25 rounds at 1.0", "stumps"]
+assert compared.at["200 rounds at 1.0", "difference"] < -0.005
 assert compared.at["200 rounds at 0.3", "low"] < 0 < compared.at["200 rounds at 0.3", "high"]
 
 # Overfitting
