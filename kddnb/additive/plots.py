@@ -24,7 +24,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .._runtime import Array
-from .._style import COLORS, HIGHER, LOWER, ShownOnce, drawing_on, label, plain, styled
+from .._style import COLORS, HIGHER, LOWER, ShownOnce, drawing_on, plain, styled
 from .effects import PARTS, Axis, Terms, tabulate
 from .fitted import MISSING, Spread
 from .model import AdditiveModel, Facet, Term
@@ -252,12 +252,14 @@ def plot_terms(terms: Terms, top: int) -> Figure:
 def plot_importances(importances: pd.Series, top: int, ax: Axes | None = None) -> Axes:
     """Bars for the first `top` of `importances`."""
     shown = importances.iloc[:top]
-    with drawing_on(ax, 6, 1.2 + 0.22 * len(shown)) as ax:
+    names = [_wrapped(name, 36, 2) for name in shown.index]
+    pitch = 0.36 if any("\n" in name for name in names) else 0.22
+    with drawing_on(ax, 6, 1.2 + pitch * len(shown)) as ax:
         ax.barh(range(len(shown)), shown, color=COLORS[0])
-        ax.set_yticks(range(len(shown)), [label(name, 36) for name in shown.index])
+        ax.set_yticks(range(len(shown)), names)
         ax.set_ylim(len(shown) - 0.4, -0.6)
-        leader = f"{label(shown.index[0])} matters most" if shown.any() else "No column matters"
-        ax.set(title=leader, xlabel="mean size of contribution, log-odds")
+        leader = f"{shown.index[0]} matters most" if shown.any() else "No column matters"
+        ax.set(title=_wrapped(leader, 36), xlabel="mean size of contribution, log-odds")
         ax.grid(False, axis="y")
     return ax
 

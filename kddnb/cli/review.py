@@ -13,26 +13,32 @@ from kddnb.cli.options import (
     directions,
     monotone_option,
     reading_options,
+    span_options,
     take_reading,
+    together,
 )
+from kddnb.cli.tables import tables_option
 
 if TYPE_CHECKING:
     from kddnb.ranker import Ranker
 
 _target = click.option("--target", metavar="COLUMN", help="The outcomes.  [default: as in fit]")
+_rows = together(_target, tables_option, span_options, reading_options)
 _note = click.option("--note", metavar="TEXT", default="", help="Why, for the record.")
 _out = click.option("--out", type=PATH, metavar="FILE", required=True, help="The new model.")
 
 
 def _opened(model: Path, table: Path | None, flags: dict[str, Any], labelled: bool) -> Any:
-    """The model, and any rows and labels."""
+    """The model, and any rows, labels and file."""
+    from kddnb.deploy.log_files import LogOptions
     from kddnb.deploy.saved_models import read_for
     from kddnb.ranker import load
 
     announce_compiling()
     ranker, details = load(model), (flags.pop("target"), labelled, flags.get("by"))
+    log = LogOptions(**{key: flags.pop(key) for key in ("tables", "history", "since", "until")})
     options = take_reading(flags)
-    return ranker, *(read_for(ranker, table, options, *details) if table else (None, None))
+    return ranker, *(read_for(ranker, table, options, log, *details) if table else [None] * 3)
 
 
 def _save(old: "Ranker", new: "Ranker", out: Path) -> None:
@@ -68,22 +74,25 @@ def _lists(given: list[str], option: str) -> dict[str, list[list[str]]]:
 @_note
 @click.option("--changes", type=PATH, metavar="FILE", help="A TOML file of changes to make first.")
 @click.option("--measure/--no-measure", default=True, help="Find each change's held-out cost.")
-@_target
-@reading_options
+@_rows
 def revise(model: Path, table: Path, out: Path, **flags: Any) -> None:
     """Change some of a model's bins, and keep the rest.
 
     TABLE holds labelled rows, to which the values are refitted: the training rows, or newer ones.
     """
-    check_output(out, table, flags["changes"])
+    paths = flags["tables"]
+    check_output(out, table, flags["changes"], *flags["history"], *paths.values())
     edges = {name: sum(lists, []) for name, lists in _lists(flags["edges"], "--edges").items()}
     flags |= {"edges": edges, "merge": _lists(flags["merge"], "--merge")}
     flags["monotone"] = directions(flags["monotone"])
     from kddnb.deploy.model_file import check_replaceable
+    from kddnb.deploy.related_files import read_tables
     from kddnb.io.reading import split_columns
 
     check_replaceable(out)
-    ranker, X, y = _opened(model, table, flags, labelled=True)
+    ranker, X, y, file = _opened(model, table, flags, labelled=True)
+    if (related := ranker.model_.related) and related.roles:  # each fold chooses features anew
+        flags["tables"] = read_tables(file, paths, dict.fromkeys(related.roles))
     flags |= {key: split_columns(flags[key], ranker.model_.inputs) for key in ("include", "drop")}
     _save(ranker, ranker.revise(X, y, **flags), out)
 
@@ -94,16 +103,15 @@ def revise(model: Path, table: Path, out: Path, **flags: Any) -> None:
 @_out
 @click.option("--base-rate", type=float, metavar="X", help="The share of positives, such as 0.02.")
 @_note
-@_target
-@reading_options
+@_rows
 def recalibrate(model: Path, table: Path | None, out: Path, **flags: Any) -> None:
     """Move a model's probabilities, and keep its ranking.
 
     Give a --base-rate, or a TABLE of new labelled rows. With both, the mean score of TABLE's rows
     becomes that rate.
     """
-    check_output(out, table)
-    ranker, X, y = _opened(model, table, flags, labelled=flags["base_rate"] is None)
+    check_output(out, table, *flags["history"], *flags["tables"].values())
+    ranker, X, y, _ = _opened(model, table, flags, labelled=flags["base_rate"] is None)
     _save(ranker, ranker.recalibrate(X, y if flags["base_rate"] is None else None, **flags), out)
 
 
@@ -121,8 +129,7 @@ def recalibrate(model: Path, table: Path | None, out: Path, **flags: Any) -> Non
 @click.option(
     "--check", is_flag=True, help="Exit with status 3 if the latest period has a problem."
 )
-@_target
-@reading_options
+@_rows
 def monitor(model: Path, table: Path, report: Path | None, check: bool, **flags: Any) -> None:
     """See whether new rows still look like the training rows.
 
@@ -131,8 +138,8 @@ def monitor(model: Path, table: Path, report: Path | None, check: bool, **flags:
     from kddnb.additive.drift import FEWEST_ROWS
 
     if report:
-        check_output(report, model, table)
-    ranker, X, y = _opened(model, table, flags, labelled=False)
+        check_output(report, model, table, *flags["history"], *flags["tables"].values())
+    ranker, X, y, _ = _opened(model, table, flags, labelled=False)
     found = ranker.monitor(X, y, **flags)
     say(found)
     if report:

@@ -119,7 +119,11 @@ class _Series:
 
 
 class Live:
-    """A model with the history that it needs. `Ranker.live` makes one, and threads may share it."""
+    """A model with the history that it needs. `Ranker.live` makes one, and threads may share it.
+
+    - `model`: the `model_` of a fitted `Ranker`.
+    - `tables`, `since`: as in `Ranker.live`.
+    """
 
     def __init__(self, model: Model, tables: Mapping[str, Any], since: Any = None) -> None:
         if (related := model.needed) is None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from kddnb.io.labels import as_classes
 
 def _by_period(ax: Axes, lines: pd.DataFrame, title: str, unit: str) -> None:
     for name, values in lines.items():
-        ax.plot(values.to_numpy(), "o-", ms=4, label=label(str(name), 24))
+        ax.plot(values.to_numpy(), "o-", ms=4, label=fill(label(str(name), 90), 30))
     step = -(-len(lines) // 6)
     names = [label(name.split("/")[0], 12) for name in lines.index[::step]]  # a week's first day
     ax.set_xticks(range(0, len(lines), step), names, rotation=30, ha="right")

@@ -5,6 +5,7 @@ model of a log is judged on what came after its training, and a plain one beside
 rows.
 """
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,9 +15,10 @@ import pandas as pd
 
 from kddnb.data.dataset import Dataset
 from kddnb.data.times import when
+from kddnb.data.warnings import LeakWarning
 from kddnb.deploy.judging import judge_model, new_rows
 from kddnb.deploy.labelled_files import FileRoles, LabelledTable, read_labelled
-from kddnb.deploy.log_files import LogOptions, open_to_apply, open_to_score
+from kddnb.deploy.log_files import LogOptions, open_to_apply
 from kddnb.deploy.scoring import model_kinds, note_respelt_levels, open_like, recall
 from kddnb.history.recipes import LogRecipe
 from kddnb.io.header import Options
@@ -50,22 +52,31 @@ def _open(
 
 
 def read_for(
-    ranker: Any, path: Path, options: Options, target: str | None, labelled: bool, by: str | None
-) -> tuple[pd.DataFrame, pd.Series | None]:
-    """A file's rows as `ranker` takes them, and any labels. If `labelled`, only rows with one."""
+    ranker: Any,
+    path: Path,
+    options: Options,
+    log: LogOptions,
+    target: str | None,
+    labelled: bool,
+    by: str | None,
+) -> tuple[pd.DataFrame, pd.Series | None, TableFile]:
+    """A file's rows as `ranker` takes them, any labels, and the file.
+
+    If `labelled`, they are only the rows that have a label, with every feature that the fit made.
+    """
     model = ranker.model_
     name = target or recall(model, "target", str) or model.origin.get("target") or "the target"
-    file, options = open_like(model, path, replace(options, typed=[*filter(None, [target, by])]))
-    if LogRecipe.of(model.metadata):
-        file = open_to_score(model, file, options, recall(model, "id", str), None, LogOptions())
+    stored, options = open_like(model, path, replace(options, typed=[*filter(None, [target, by])]))
+    with warnings.catch_warnings(action="ignore", category=LeakWarning):  # nothing is judged
+        file = open_to_apply(model, stored, options, FileRoles(), log, to_score=not labelled)
     check_columns(file, [name := file.spelling(name)] if target or labelled else [])
     texts = [name, *(n for n, role in model.set_aside.items() if role in ("id", "group"))]
     kinds = {n: "text" for n in texts if n in file.names} | model_kinds(model)
     frame = file.read(kinds, [*kinds, *(n for n in (*model.inputs, by) if n in file.names)])
-    if name not in frame:
-        return frame, None
+    if name not in frame or (frame[name].isna().all() and not labelled):
+        return frame, None, stored
     y = as_classes(tidy_labels(frame.pop(name)).set_axis(frame.index).dropna(), list(model.classes))
-    return (frame.loc[y.index], y) if labelled else (frame, y.reindex(frame.index))
+    return (frame.loc[y.index], y, stored) if labelled else (frame, y.reindex(frame.index), stored)
 
 
 def _after_training(recipes: list[LogRecipe], log: LogOptions) -> LogOptions:

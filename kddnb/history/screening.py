@@ -168,6 +168,8 @@ def related_dataset(
     """
     if tables is None:
         raise ValueError("The model makes columns from other tables. Pass them in `tables=`.")
+    if known and same:  # the others may be the rest of the database
+        tables = {name: table for name, table in tables.items() if name in known.roles}
     frame = as_frame(X).drop(
         columns=[one.name for one in known.features] if known else [], errors="ignore"
     )

@@ -90,6 +90,19 @@ def test_python_makes_a_logs_history_and_joins_its_outcomes(scores):
         load("plain.json").rank(new, tables={"log": log})
 
 
+def test_the_model_of_a_log_is_revised_recalibrated_and_monitored(scores):
+    assert f" {scores.mean():.3f}" in run("monitor m.json new.csv --history all.csv").stdout
+    assert "auc" not in run("monitor m.json new.csv --history past.csv").stdout
+    run("recalibrate m.json all.csv --since 2024-03-11 --out r.json")
+    mean = load("r.json").rank(NEW, tables={"log": LOG}).score.mean()
+    assert mean == pytest.approx((NEW.fraud == "yes").mean(), abs=1e-6)
+    for model, log in {"m.json": "past.csv --since 2024-02-01", "churn.json": "spring.csv"}.items():
+        first = load(model).importances_.index[0]
+        done = run(f'revise {model} {log} --drop "{first}" --out r.json')
+        assert "was fitted on rows" not in done.stderr and load("r.json").importances_[first] == 0
+        assert load("r.json").segments_.rows.sum() == load(model).segments_.rows.sum()
+
+
 def test_rows_keep_their_numbers_and_can_be_ranked_by_expected_value(scores):
     LOG.drop(columns="payment_id").to_csv("bare.csv", index=False)
     run("score m.json bare.csv --since 2024-03-11 --worth amount --top 5 --out scores.csv")

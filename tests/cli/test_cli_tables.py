@@ -85,10 +85,25 @@ def test_a_model_is_judged_and_compared(model):
     assert figure(compared, "\ncard") > 0.65 and figure(compared, "\nstumps") > 0.6
 
 
+def test_a_model_is_revised_recalibrated_and_monitored(model):
+    ranker, rows = load(model), NEW.drop(columns="left")
+    first = ranker.importances_.index[0]
+    printed = run(f'revise {model} past.csv {FILES} --drop "{first}" --out r.json').stdout
+    same = ranker.revise(PAST, PAST.left, tables=TABLES, drop=first)
+    assert f"{same.revisions_.auc_after[0]:.4f} after" in printed
+    run("recalibrate r.json shop.db --sheet new --out r.json")
+    same = same.recalibrate(rows, NEW.left, tables=TABLES)
+    found, expected = (one.rank(rows, tables=TABLES).score for one in (load("r.json"), same))
+    np.testing.assert_allclose(found, expected, atol=1e-9)
+    printed = run("monitor r.json new.csv --tables shop.duckdb --by at").stdout
+    assert str(same.monitor(rows, NEW.left, "at", tables=TABLES)) in printed
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
         ("score m.json new.csv --out s.csv", "is needed. Pass its file in --tables"),
+        ("monitor m.json new.csv", "is needed. Pass its file in --tables"),
         ("score m.json shop.db --out s.csv", "Name one of the tables of shop.db with --sheet"),
         (f"score m.json new.csv {FILES} --out orders.csv", "one of the inputs"),
         (f"fit past.csv {FILES} --target left --model y.json", "needs --events or --lookup"),
