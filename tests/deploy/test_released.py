@@ -1,6 +1,7 @@
 """What a release wrote still opens and scores the same."""
 
 import gzip
+import io
 import json
 import pickle
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from commands import run
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -36,11 +38,49 @@ def unpickled(tmp_path):
     return opened
 
 
+def assert_scores(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
 @pytest.mark.parametrize("model", sorted(RELEASED.glob("*.json")), ids=lambda path: path.stem)
 def test_a_model_file_gives_its_scores(model):
     rows = pd.read_csv(model.with_suffix(".csv"))
-    scores = load(model).rank(rows)["score"]
-    np.testing.assert_allclose(scores, rows["expected"], rtol=0, atol=1e-12)
+    assert_scores(load(model).rank(rows)["score"], rows["expected"])
+
+
+def test_a_model_of_related_tables_gives_its_scores():
+    tables = {path.stem: pd.read_csv(path) for path in (RELEASED / "related").glob("*.csv")}
+    rows, ranker = tables.pop("format-3-shop"), load(RELEASED / "related/format-3-shop.json")
+    assert_scores(ranker.rank(rows, tables=tables).score, rows.expected)
+
+
+@pytest.mark.filterwarnings("ignore::kddnb.DriftWarning")
+@pytest.mark.parametrize(("log", "flags"), [("payments", "--since 2024-03-11"), ("purchases", "")])
+def test_a_model_of_a_log_gives_its_scores_on_the_command_line(log, flags, monkeypatch):
+    monkeypatch.chdir(RELEASED / "logs")
+    printed = run(f"score format-2-{log}.json {log}.csv {flags} --no-rank --out -").stdout
+    expected = pd.read_csv(f"format-2-{log}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(printed)), expected, rtol=0, atol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::kddnb.DriftWarning")
+@pytest.mark.parametrize(
+    ("name", "opened"),
+    [
+        ("format-2-payments.json", load),
+        ("payments.pickle", load_pickle),
+        ("format-2-purchases.json", load),
+    ],
+)
+def test_a_model_of_a_log_comes_to_carry_its_history(name, opened, monkeypatch):
+    monkeypatch.chdir(RELEASED / "logs")
+    kind = Path(name).stem.removeprefix("format-2-")
+    log, rows = pd.read_csv(f"{kind}.csv"), pd.read_csv(f"format-2-{kind}.csv")
+    rows = rows.merge(log) if kind == "payments" else rows.assign(date="2025-01-01")
+    ranker = opened(name)
+    assert_scores(ranker.rank(rows, tables={"log": log}).score, rows.score)
+    live = ranker.live({"log": log}, since=rows[ranker.model_.related.time.path[0]].min())
+    assert_scores([live.score_one(row) for row in rows.to_dict("records")], rows.score)
 
 
 @pytest.mark.parametrize(
