@@ -17,6 +17,7 @@ FIRST_RESULTS = {
     "read_table": "reference.html#read_table",
     "to_sql": "reference.html#Ranker.to_sql",
     "leakage": "validation.html",
+    "overfitting": "validation.html",
     "target encoding": "ranker/target_encoding.html",
     "calibrating": "calibration.html",
     "stump": "stumps.html",
@@ -31,7 +32,6 @@ EARLY_RESULTS = {
     "Ranker": "reference.html#Ranker",
     "preset": "reference.html#Ranker",
     "monotonic": "ranker/shaping.html",
-    "overfitting": "validation.html",
 }
 BROAD_QUERIES = ["import", "histogram", "sum"]
 NOT_PROSE = re.compile(r"import \w+ as |from [\w.]+\.\w+ import |\\[a-z]{2,}|[_^]\{")

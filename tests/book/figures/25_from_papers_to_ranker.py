@@ -25,7 +25,7 @@ assert steps.drop("simplified").mean(axis=1).diff().min() > -0.001
 gains = steps.diff()
 assert gains.loc["+ rates of levels"].idxmax() == "amazon"
 assert gains.loc["+ pairs"].mean() > gains.loc["+ segments"].mean()
-assert (compared["Ranker"] > compared["paper's method"]).all()
+assert (compared.loc["readable"] > compared.loc["papers' ensembles"]).all()
 
 assert stopped["training rows"].is_monotonic_increasing and stopped["out of fold"].idxmax() == 2.4
 assert moved == 0
