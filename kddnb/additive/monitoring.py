@@ -149,6 +149,8 @@ def monitor_tables(
         drift = drift_table(profile, model.columns, counts).drop(columns="stability_index")
         columns[name] = sums.reindex(drift.index).join(drift)
         psi, problems = np.nan, [f"{c}: {words}" for c, words in drift["problem"].items() if words]
+        if len(problems) > 4:  # they are in order of importance
+            problems[3:] = [f"and {len(problems) - 3} more columns"]
         if (own := found.get("(score)")) is not None:
             psi, large = judged_shift(
                 own["training"].to_numpy(), own["share"].to_numpy(), profile.rows, len(w)

@@ -56,7 +56,7 @@ def _write_query(
     ranker = load(path)
     if needed := ranker.model_.needed:
         say(f"The query also reads: {some(name for name in needed.columns() if name)}", err=True)
-    id_ = recall(ranker.model_, "id", str)
+    id_ = ranker.id if isinstance(ranker.id, str) else recall(ranker.model_, "id", str)
     kept = split_columns(keep, model_kinds(ranker.model_)) if keep or not id_ else [id_]
     called = {name: other or name for name, _, other in (text.partition("=") for text in tables)}
     query = ranker.to_sql(

@@ -142,6 +142,7 @@ def score(model: Path, table: Path, out: Path, **flags: Any) -> None:
     announce_compiling()
     with opened(model) as saved:
         fitted = model_from_json(saved)
+        fitted.metadata.setdefault("id", saved["settings"].get("id"))  # of a fit in Python
     options = take_reading(flags)
     with using_threads(flags["jobs"]), ExitStack() as stack:
         client = stack.enter_context(on_cluster(address)) if address else None

@@ -21,7 +21,7 @@ from kddnb.io.labels import as_classes
 
 def _by_period(ax: Axes, lines: pd.DataFrame, title: str, unit: str) -> None:
     for name, values in lines.items():
-        ax.plot(values.to_numpy(), "o-", ms=4, label=fill(label(str(name), 90), 30))
+        ax.plot(values.to_numpy(), "o-", ms=4, label=fill(label(str(name), 90), 42))
     step = -(-len(lines) // 6)
     names = [label(name.split("/")[0], 12) for name in lines.index[::step]]  # a week's first day
     ax.set_xticks(range(0, len(lines), step), names, rotation=30, ha="right")
@@ -35,7 +35,7 @@ def _by_period(ax: Axes, lines: pd.DataFrame, title: str, unit: str) -> None:
         ylim=(min(0.5, lines.min(axis=None)), 1) if unit == "AUC" else (0, 1.1 * ax.get_ylim()[1]),
     )
     if lines.shape[1] > 1:
-        ax.legend(fontsize="small")
+        ax.figure.legend(fontsize="small", loc="outside lower left")
 
 
 @dataclass(repr=False)
@@ -87,7 +87,7 @@ class Monitor(Page):
             monitor=self,
             latest=latest,
             fewest=FEWEST_ROWS,
-            images=[picture(draw) for draw in drawn] if len(summary) > 1 else [],
+            images=[picture(draw, height=3.6) for draw in drawn] if len(summary) > 1 else [],
             columns=columns,
             bins={
                 name: bins[name].droplevel(0)

@@ -246,6 +246,8 @@ def report_html(
         f"{100 * top:g}%" if isinstance(top, float) and top <= 1 else f"{top:.0f}" if top else "20%"
     )
     label = f" ({target or 'label'} = {model.pos_label})" if wording else ""
+    others = " --history LOG" * ("add_history" in model.metadata)
+    others += " --tables FILE" * bool(model.related and model.related.roles)
     return render(
         "report.html",
         title=title or "Ranking report",
@@ -256,7 +258,8 @@ def report_html(
         test=test,
         budget=None if held is None or top is None else budgeted(held, top, say),
         contact=contact,
-        command=f"kddnb score {shlex.quote(model_file)} TABLE --top ",
+        command=f"kddnb score {shlex.quote(model_file)} TABLE{others} --top ",
+        more=", tables=tables" if model.related else "",
         top=contact["top"] if contact else size,
         drivers=[] if rows is None else drivers(model, rows),
         revisions=model.revisions,

@@ -106,7 +106,9 @@ def _row_name(model: Model, rows: Dataset, i: int, given: Any) -> str:
     ids = [name for name, role in model.set_aside.items() if role == "id" and name in rows.frame]
     ids = [name for name in ids if name == given or re.search(r"(?i:(\b|_)id(\b|_))|I[Dd]$", name)]
     if ids and pd.notna(cell := rows.frame[ids[0]].iloc[rows.rows[i]]):
-        return f"the row whose {ids[0]} is {level_text(cell)}"
+        times = [n for n, role in model.set_aside.items() if role == "time" and n in rows.frame]
+        when = [f" and whose {n} is {level_text(rows.frame[n].iloc[rows.rows[i]])}" for n in times]
+        return f"the row whose {ids[0]} is {level_text(cell)}{''.join(when)}"
     if (index := rows.frame.index).name or index.dtype.kind == "O":
         return f"the row whose {index.name or 'index'} is {level_text(index[rows.rows[i]])}"
     return f"labelled row {rows.rows[i] + 1:,}"
@@ -164,14 +166,13 @@ def _constraints(model: Model, asked: Any, changes: Any) -> list[str]:
     def is_auto(name: str) -> bool:
         if ways := [c["monotone"][name] for c in changes or [] if name in c.get("monotone", ())]:
             return bool(ways[-1] == "auto")
-        if isinstance(asked, Mapping):
-            return asked.get(name, asked.get(model.inputs.index(name))) == "auto"
-        return bool(asked == "auto")
+        ways = asked if isinstance(asked, Mapping) else {}
+        return bool(ways.get(name, ways.get(model.inputs.index(name), "auto")) == "auto")
 
-    sentences = []
+    sentences, used = [], [model.columns[j].name for j in model.profile.spreads]
     for sign, verb in {1: "falls", -1: "rises"}.items():
-        names = [name for name, direction in model.monotone.items() if direction == sign]
-        for auto, source in {False: "As asked", True: "As “auto” picked from the data"}.items():
+        names = [name for name, way in model.monotone.items() if way == sign and name in used]
+        for auto, source in {False: "As asked", True: "As picked from the data"}.items():
             if chosen := [name for name in names if is_auto(name) == auto]:
                 which = chosen[0] if len(chosen) == 1 else f"any of {', '.join(chosen)}"
                 sentences.append(f"{source}, no row's score ever {verb} as {which} rises.")

@@ -37,7 +37,8 @@ def _open(
         roles = replace(roles, target=target)
     if recipe:
         roles = replace(roles, time=recipe.call["time"], group=roles.group or recipe.call["by"][:1])
-    roles = replace(roles, id=roles.id or recall(model, "id", str))
+    id_ = ranker.id if isinstance(ranker.id, str) else recall(model, "id", str)
+    roles = replace(roles, id=roles.id or id_)
     options = replace(options, typed=roles.mentioned())
     file = open_like(model, table, options)[0]
     if not roles.outcomes and roles.id not in file.names:

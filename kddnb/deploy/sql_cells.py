@@ -27,6 +27,7 @@ sql_name, sql_text = PORTABLE.name, PORTABLE.text
 
 _SPACES = [chr(code) for code in range(0x3001) if unicodedata.category(chr(code)) == "Zs"]
 _DIGITS = "0123456789"
+_FIGURES = f"{_DIGITS}.,e +-"
 _DATED = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")  # a level that was a date
 
 
@@ -63,12 +64,13 @@ def _one_of(text: str, options: Iterable[str]) -> str:
 
 def _unreadable(column: Column, text: str, sql: Dialect) -> str:
     """What becomes of a cell that is no number or date: NULL, or an error."""
-    if (
-        column.has_words and column.convention is None
-    ):  # training had such cells, and read them as missing
+    if column.has_words and column.convention is None:  # training read such cells as missing
         return "NULL"
     has_digit = sql.matches.format(text, "[0-9]") if sql.matches else f"{_shape(text)} LIKE '%0%'"
     marker = _one_of(f"LOWER({text})", sorted(word for word in MISSING_WORDS if "0" in word))
+    if column.has_words and column.kind == "number":  # no convention has these in a number
+        first = sql.substring.format(sql.trim_start.format(f"LOWER({text})", _FIGURES), 1, 1)
+        marker += f" OR {_one_of(first, ':/abcdfghijklmnopqrstuvwxyz')}"
     sentence = sql.text(f"kddnb: column {column.name!r} holds {column.kind}s, but has ")
     refusal = sql.refusal.format(sql.concatenate.format(sentence, text))
     return f"CASE WHEN {has_digit} AND NOT ({marker}) THEN {refusal} END"

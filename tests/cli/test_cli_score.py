@@ -173,3 +173,10 @@ def test_a_note_is_given_once_however_many_blocks_earn_it(small_blocks):
     notes = run(SCORE).stderr
     assert notes.count("'bill' holds numbers, but has text") == 1
     assert notes.count("'country' has a level that is spelt differently") == 1
+
+
+def test_the_id_of_a_fit_in_python_names_the_rows():
+    may = customers(300)
+    save(Ranker("card", id="id", cv=2).fit(may.drop(columns="churn"), may.churn), "m.json")
+    run(SCORE)
+    assert read_scores().columns[0] == "id" and 'AS "id"' in run("export m.json --sql").stdout

@@ -48,6 +48,13 @@ def test_the_problems_are_those_of_the_latest_period_that_can_be_judged(card):
     assert list(card.monitor(NEW, by="at", every="year").summary.rows) == [3_050]
 
 
+def test_a_problem_names_only_the_strongest_of_many_columns():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(1_500, 6)), columns=list("abcdef"))
+    model = Ranker(cv=2).fit(rows, rows.sum(axis=1) > 0)
+    (problem,) = model.monitor(rows + 2).problems
+    assert problem.count("its values") == 3 and problem.endswith("; and 3 more columns.")
+
+
 def test_outcomes_count_where_they_have_arrived(card):
     y = NEW_Y.where(NEW.index < 1_500) | (NEW.index >= 1_200)
     y = y.astype(object).where(NEW.index < 1_500)

@@ -217,6 +217,16 @@ def test_what_training_read_as_missing_is_missing(database):
     assert_same(database, ranker, pd.DataFrame({"x": [*REFUSED, *READ]}))
 
 
+def test_remarks_are_missing_beside_amounts_that_only_python_reads(database):
+    remarks = ["1:34:50.616", "about 5", "+2 Laps", "3/4"]
+    X = pd.DataFrame({"x": [*map(str, np.arange(300) / 2), "1,200.5", *remarks]})
+    ranker = Ranker().fit(X, np.arange(305) > 200)
+    assert_same(database, ranker, pd.DataFrame({"x": [*remarks, "1e2", "7"]}))
+    for cell in ("1,200.5", "$5", "1,200e1"):
+        with pytest.raises(Exception, match="integer overflow|kddnb: column"):
+            database.score(ranker, pd.DataFrame({"x": [cell]}))
+
+
 @pytest.mark.parametrize("n_levels", [2, 40, 80])
 def test_a_collation_does_not_merge_levels(database, n_levels):
     levels = [f"{letter}{n}" for n in range(n_levels // 2) for letter in "aA"]

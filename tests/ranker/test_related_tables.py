@@ -160,7 +160,9 @@ def test_a_card_is_revised_reported_and_monitored():
     name = card.importances_.index[0]
     revised = card.revise(X, y, tables=TABLES, drop=name)
     assert name not in set(revised.points().column) and revised.revisions_.auc_after[0] > 0.6
-    assert "later rows" in card.report(X, y, tables=TABLES).html
+    page = card.set_params(id="customer").report(X, y, tables=TABLES).html
+    assert "later rows" in page and "TABLE --tables FILE" in page and "and whose at is" in page
+    assert "As picked from the data" in page and "As asked" not in page
     assert len(revised.monitor(NEW, by="month", tables=TABLES).summary) == 2
 
 
