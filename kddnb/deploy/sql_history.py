@@ -116,25 +116,27 @@ class History:
             sums |= {f"n{x}": f"COUNT({x})", f"sum{x}": f"SUM({exact})"}
             sums |= {f"min{x}": f"MIN({x})", f"max{x}": f"MAX({x})"}
             if leaf.aggregate == "last":
-                nexts[f"next{x}"] = f"n{x} > 0"
+                nexts[f"next{x}"] = f"{x} IS NOT NULL"
             elif leaf.aggregate.endswith("run"):
-                nexts[f"zero{x}"] = f"min{x} = 0"
+                nexts[f"zero{x}"] = f"{x} = 0"
+        if nexts:  # after the grouping, SQLite would take the result for tiny, and not index it
+            frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+            later = f"PARTITION BY {keys} ORDER BY {tick} DESC {frame}"
+            items = [
+                f"MIN(CASE WHEN {test} THEN {tick} END) OVER ({later}) AS {name}"
+                for name, test in nexts.items()
+            ]
+            events = self.step(["t.*", *items], f"{events} AS t")
+        sums |= {name: f"MIN(NULLIF({name}, {tick}))" for name in nexts}
         items = [keys, f"{tick} AS tick", *(f"{value} AS {name}" for name, value in sums.items())]
-        moments = self.step(items, f"{events} GROUP BY {keys}, {tick}")
-        frame = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
-        later = f"PARTITION BY {keys} ORDER BY tick DESC {frame}"
-        items = [
-            f"MIN(CASE WHEN {test} THEN tick END) OVER ({later}) AS {name}"
-            for name, test in nexts.items()
-        ]
-        return self.step(["t.*", *items], f"{moments} AS t WHERE tick IS NOT NULL")
+        return self.step(items, f"{events} GROUP BY {keys}, {tick}")
 
     def _aggregate(self, leaf: Feature) -> str:
         kind, x = leaf.aggregate, self.name(leaf.field) if leaf.field else ""
-        end = f"a.tick - {self.number(leaf.delay)}"
+        end = f"m.asked - {self.number(leaf.delay)}"
         within = f"m.tick < {end}"
         if leaf.window:
-            within += f" AND m.tick >= a.tick - {self.number(leaf.delay + leaf.window)}"
+            within += f" AND m.tick >= m.asked - {self.number(leaf.delay + leaf.window)}"
         if kind in ("last", "run", "since_run"):
             within += f" AND COALESCE(m.{'next' if kind == 'last' else 'zero'}{x}, {end}) >= {end}"
         within += f" AND m.max{x} = 1" * (kind == "since_run")
@@ -144,7 +146,7 @@ class History:
 
         count = f"(COALESCE({over('SUM', f'n{x}')}, 0) * {self.number(1)})"
         total, units = f"COALESCE({over('SUM', f'sum{x}')}, 0)", self.number(UNITS)
-        since = f"(a.tick - {over('MAX' if kind == 'since_last' else 'MIN', 'tick')})"
+        since = f"(m.asked - {over('MAX' if kind == 'since_last' else 'MIN', 'tick')})"
         return {
             "count": count,
             "new": f"CASE WHEN {count} = 0 THEN 1 ELSE 0 END",
@@ -165,13 +167,16 @@ class History:
         if all(leaf.window for leaf in leaves):
             reach = max(leaf.delay + cast(float, leaf.window) for leaf in leaves)
             on.append(f"m.tick >= a.tick - {self.number(reach)}")
-        groups = ", ".join(f"a.{name}" for name in [*ours, "tick"])
-        items = [groups, *(f"{self._aggregate(leaf)} AS {self.name(leaf)}" for leaf in leaves)]
-        found = self.step(
-            items, f"{asked} LEFT JOIN {moments} AS m ON {' AND '.join(on)} GROUP BY {groups}"
+        # Joined and grouped in one step, SQLite would read every moment for every row.
+        pairs = self.step(
+            [*(f"a.{name} AS our_{name}" for name in ours), "a.tick AS asked", "m.*"],
+            f"{asked} LEFT JOIN {moments} AS m ON {' AND '.join(on)}",
         )
-        back = "".join(f" AND {alias}.{name} = r.{name}" for name in ours)
-        return f"\nLEFT JOIN {found} AS {alias} ON {alias}.tick = r.{tick}{back}"
+        groups = ", ".join([*(f"our_{name}" for name in ours), "asked"])
+        items = [groups, *(f"{self._aggregate(leaf)} AS {self.name(leaf)}" for leaf in leaves)]
+        found = self.step(items, f"{pairs} AS m GROUP BY {groups}")
+        back = "".join(f" AND {alias}.our_{name} = r.{name}" for name in ours)
+        return f"\nLEFT JOIN {found} AS {alias} ON {alias}.asked = r.{tick}{back}"
 
     def _value(self, feature: Feature) -> str:
         if feature.parts:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from databases import in_sqlite
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -103,6 +104,15 @@ def test_sql_scores_alike(preset, database, ranker):
     more = {"typed": True} if preset == "card" else {"reasons": 1}
     found = database.score(model, NEW, others=others, tables={"calls": "phone"}, **more)
     np.testing.assert_allclose(found.score.astype(float), expected.score, atol=1e-9)
+
+
+def test_sqlite_indexes_every_join_and_so_never_reads_all_events_for_each_row():
+    kept = ["customer's last amount in orders", "customer's run of calls with topic complaint"]
+    model = Ranker(time="at", keep=kept).fit(X, y, tables=ROLES)
+    model = model.revise(X, y, tables=TABLES, include=kept, measure=False)
+    query = f"EXPLAIN QUERY PLAN {model.to_sql('t', dialect='sqlite')}"
+    plan = in_sqlite(query, NEW, others=TABLES).detail
+    assert plan.str.match(r"SEARCH (m|j\d) USING AUTOMATIC").sum() == 4
 
 
 def test_sql_stops_at_a_repeated_key(database):
