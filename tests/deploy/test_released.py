@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import run
+from databases import in_sqlite
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
@@ -81,6 +82,8 @@ def test_a_model_of_a_log_comes_to_carry_its_history(name, opened, monkeypatch):
     assert_scores(ranker.rank(rows, tables={"log": log}).score, rows.score)
     live = ranker.live({"log": log}, since=rows[ranker.model_.related.time.path[0]].min())
     assert_scores([live.score_one(row) for row in rows.to_dict("records")], rows.score)
+    in_sql = in_sqlite(ranker.to_sql("t"), rows, others={"log": log})
+    np.testing.assert_allclose(in_sql.score, rows.score, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,3 @@
+"""Every quarter is ranked well."""
+
+assert (quarters.auc > 0.65).all()
