@@ -166,8 +166,8 @@ def _constraints(model: Model, asked: Any, changes: Any) -> list[str]:
     def is_auto(name: str) -> bool:
         if ways := [c["monotone"][name] for c in changes or [] if name in c.get("monotone", ())]:
             return bool(ways[-1] == "auto")
-        ways = asked if isinstance(asked, Mapping) else {}
-        return bool(ways.get(name, ways.get(model.inputs.index(name), "auto")) == "auto")
+        told = asked if isinstance(asked, Mapping) else {}
+        return bool(told.get(name, told.get(model.inputs.index(name), "auto")) == "auto")
 
     sentences, used = [], [model.columns[j].name for j in model.profile.spreads]
     for sign, verb in {1: "falls", -1: "rises"}.items():
