@@ -150,6 +150,19 @@ def test_the_front_page_names_a_working_import_for_each_component():
             assert name == module or getattr(kddnb, name).__module__ == module
 
 
+def test_each_figure_of_the_front_page_is_printed_on_a_page_that_it_links():
+    table = prose("index.ipynb").partition("\n| Model |")[2]
+    section = text("index.ipynb", "markdown").partition("## Results")[2].partition("\n## ")[0]
+    printed = [
+        "".join(data.get("text/markdown") or data.get("text/plain", ""))
+        for name in links(section + table)
+        for cell in CELLS[name]
+        for data in (output.get("data", {}) for output in cell.get("outputs", []))
+    ]
+    figures = set(re.findall(r"\d\.\d+", table))
+    assert figures and figures <= set(re.findall(r"\d\.\d+", " ".join(printed)))
+
+
 def test_each_has_a_title_a_summary_and_a_page_of_its_own():
     assert [name for name in CELLS if not re.match(r"# .+\n\n> .+", text(name, "markdown"))] == []
     pages = {re.sub(r"\d+_(?=\w+\.ipynb)", "", name) for name in CELLS}  # the site drops the number
