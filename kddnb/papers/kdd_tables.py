@@ -131,7 +131,7 @@ def plot_tables(scores: pd.DataFrame, ax: Axes) -> None:
         xlabel="mean AUC of the three tasks",
     )
     ax.invert_yaxis()
-    ax.legend(loc="lower left")
+    ax.legend(loc="lower left", frameon=True, framealpha=1)
 
 
 def plot_rounds(rounds: pd.DataFrame, ax: Axes) -> None:

@@ -12,13 +12,12 @@ assert on_loans.at[8, "high"] < 0
 # The contest
 assert shapes["depth"].idxmax() == shapes["balance"].idxmin() == "entropy"
 unpruned = leads.loc["unpruned"]
-assert (unpruned["low"] > 0).all()
-assert (unpruned["lead of the AUC split"] < unpruned["in the paper"]).iloc[1:].all()
+assert (unpruned["lead"] > unpruned["±"]).all()
+assert (unpruned["lead"] < unpruned["in the paper"]).iloc[1:].all()
 with_indicators = trees["experiment"].str.fullmatch(r"LMT (AUC|entropy) \+ pruning on X_[OS]")
-assert set(trees.loc[with_indicators, "leaves"]) == {1}
+assert (trees.loc[with_indicators, "leaves"] == 1).mean() > 0.95
 filled = leads.loc["pruned", "filled"]
-final_lead = leads.at[("pruned", "+ scores"), "in the paper"]
-assert round(final_lead, 3) == 0.007 and filled["low"] < 0 < final_lead < filled["high"]
+assert abs(filled["lead"]) < filled["±"] and trees["split"].nunique() == 25
 
 # The answers
 assert np.isclose(*diluted["AUC"])

@@ -23,7 +23,7 @@ assert (real_plan["missing"] > 0.9).mean() > 0.5 and (real_plan["category"] == "
 assert (real_plan["category"] == "A").sum() < 37
 for_stumps, for_svm = worth["difference"]
 assert in_paper < -0.01 and -0.005 < for_stumps < 0 < for_svm < 0.01
-assert worth.eval("low < 0 < high").all()
+assert (worth["difference"].abs() < worth["±"]).all()
 
 # The answers
 assert list(reached.values()) == ["C", "B", "B", "A"]

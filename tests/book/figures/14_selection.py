@@ -16,6 +16,7 @@ assert not any("survey" in name for name in ranked.get_feature_names_out())
 assert (real["gain"] > 0.01).all() and real["AUC"].groupby(level=0).diff().abs().max() < 0.01
 assert run.n_selected == 8
 assert small["gain"][["forward", "backward"]].min() > 0.01 and small["gain"]["by gain ratio"] < 0
+assert (small["gain"] < small["±"])[["forward", "backward"]].all()
 assert small["AUC"]["all the columns"] > small["AUC"].drop("all the columns").max() + 0.02
 
 assert worth(three_by(worth)) > 0.89 and moved(three_by(moved)) < 0.61

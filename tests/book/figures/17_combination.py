@@ -16,7 +16,7 @@ assert alone.idxmin() == "bagged trees" and weights[-1] > 0.15
 
 ours = cells.set_index(["table", "row"]).ours
 assert ours[4].idxmax() == "LMT" and np.ptp(ours[5]) < np.ptp(ours[4])
-assert added["gain"].abs().max() < 0.01
+assert added["gain"].abs().max() < 0.0015
 
 assert np.isclose(best, 2 / 3)
 assert lost["uniform"] > 0.01 and abs(lost["gradient"]) + abs(lost["nelder-mead"]) < 1e-6
