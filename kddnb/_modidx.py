@@ -22,6 +22,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                          'kddnb.additive.boosting._next_sums': ( 'ranker/boosting.html#_next_sums',
                                                                                  'kddnb/additive/boosting.py'),
                                          'kddnb.additive.boosting._ramp': ('ranker/boosting.html#_ramp', 'kddnb/additive/boosting.py'),
+                                         'kddnb.additive.boosting._shared_out': ( 'ranker/boosting.html#_shared_out',
+                                                                                  'kddnb/additive/boosting.py'),
                                          'kddnb.additive.boosting._sweep': ('ranker/boosting.html#_sweep', 'kddnb/additive/boosting.py'),
                                          'kddnb.additive.boosting._visit': ('ranker/boosting.html#_visit', 'kddnb/additive/boosting.py'),
                                          'kddnb.additive.boosting.add_effects': ( 'ranker/boosting.html#add_effects',

@@ -4,13 +4,14 @@
 
 # %% auto #0
 __all__ = ['RIDGE', 'MIN_SIDE_HESSIAN', 'MIN_SIDE_PARTS', 'RAMP_RIDGE', 'RAMP_BONUS', 'LEVEL_RIDGE', 'MAX_STEP',
-           'STEPS_PER_VISIT', 'MAX_MOVE', 'MIN_HESSIAN', 'SKIP_BELOW', 'LEARNING_RATE', 'GAIN_DECAY', 'FAST_GAIN_DECAY',
-           'FAST_ABOVE', 'GAIN_CAP', 'LAST_MIN_GAIN', 'MAX_SWEEPS', 'CURVE_PROGRESS', 'PATIENCE', 'EARLY_PATIENCE',
-           'EARLY_MIN_GAIN', 'PILOT_LEARNING_RATE', 'PILOT_GAIN_DECAY', 'PILOT_MIN_GAIN', 'ENOUGH_ROWS', 'log_loss_sum',
-           'gradient', 'gradients', 'level', 'best_box', 'cell_sums', 'Grids', 'add_effects', 'Additive',
-           'boost_effects', 'fit_pilot', 'enough_rows']
+           'STEPS_PER_VISIT', 'MAX_MOVE', 'MIN_HESSIAN', 'SKIP_BELOW', 'ENOUGH_ROWS', 'LEARNING_RATE', 'GAIN_DECAY',
+           'FAST_GAIN_DECAY', 'FAST_ABOVE', 'GAIN_CAP', 'LAST_MIN_GAIN', 'MAX_SWEEPS', 'CURVE_PROGRESS', 'PATIENCE',
+           'EARLY_PATIENCE', 'EARLY_MIN_GAIN', 'PILOT_LEARNING_RATE', 'PILOT_GAIN_DECAY', 'PILOT_MIN_GAIN',
+           'log_loss_sum', 'gradient', 'gradients', 'level', 'best_box', 'cell_sums', 'Grids', 'add_effects',
+           'Additive', 'boost_effects', 'fit_pilot', 'enough_rows']
 
 # %% ../../nbs/ranker/04_boosting.ipynb #669d7cf5
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -281,21 +282,20 @@ def _next_sums(
 
 # %% ../../nbs/ranker/04_boosting.ipynb #bcbcdbff
 @kernel
-def add_effects(grids: Grids, chosen: Array, tables: Array, scores: Array) -> None:
-    """Add to each row's score its entries in the `tables` of the `chosen` effects."""
-    for start in range(0, len(scores), 16_384):
-        block = scores[start : start + 16_384]
+def add_effects(grids: Grids, chosen: Array, tables: Array, rows: Array, scores: Array) -> None:
+    """Add to the `scores` of some `rows` their entries in the `tables` of the `chosen` effects."""
+    for start in range(0, len(rows), 4_096):
+        block, members = scores[start : start + 4_096], rows[start : start + 4_096]
         for t in chosen:
-            first = grids.codes[grids.features[t, 0], start:]
-            second = grids.codes[grids.features[t, 1], start:]
+            first, second = grids.codes[grids.features[t, 0]], grids.codes[grids.features[t, 1]]
             down, across = grids.places[t, 0], grids.places[t, 1]
             table = tables[grids.offsets[t] :]
             if grids.features[t, 0] != grids.features[t, 1]:
-                for i in range(len(block)):
-                    block[i] += table[down[first[i]] + across[second[i]]]
+                for k in range(len(block)):
+                    block[k] += table[down[first[members[k]]] + across[second[members[k]]]]
             else:
-                for i in range(len(block)):
-                    block[i] += table[first[i]]
+                for k in range(len(block)):
+                    block[k] += table[first[members[k]]]
 
 # %% ../../nbs/ranker/04_boosting.ipynb #59a98601
 MIN_HESSIAN = 1e-6  # of one row, however sure its score
@@ -314,10 +314,11 @@ def _sweep(
     min_gain: float,
     rate: float,
 ) -> Array:
-    """Visit the effects in `order`, learning from `rows`. Returns the change to the tables."""
+    """Visit the effects in `order`, learning from `rows`, whose `scores` change with the tables."""
     g, h = np.empty(len(rows)), np.empty(len(rows))
-    for k, i in enumerate(rows):
-        g[k], h[k] = gradient(scores[i], y[i], weights[i], MIN_HESSIAN)
+    for k in range(len(rows)):
+        g[k], h[k] = gradient(scores[k], y[k], weights[k], MIN_HESSIAN)
+    first_g = g.copy()
     changes = np.zeros(grids.offsets[-1])
     change = np.zeros(1)  # of the last effect visited, by each row's place in `cells`
     cells = np.zeros(len(rows), np.uint16)
@@ -327,27 +328,46 @@ def _sweep(
             gains[t], change = _visit(sums, grids, t, min_gain, rate)
             for cell in range(len(change)):
                 changes[grids.offsets[t] + cell] = change[cell]
+    for k in range(len(rows)):
+        scores[k] += (first_g[k] - g[k]) / max(h[k], 1e-300) + change[cells[k]]
     return changes
 
 
 class _Path:
-    """One model on its way down: its tables, every row's score, and each effect's last gain."""
+    """One model on its way down: its tables, its rows' scores, and each effect's last gain."""
 
-    def __init__(self, grids: Grids, rows: Array, y: Array, weights: Array, seed: int) -> None:
+    def __init__(
+        self, grids: Grids, rows: Array, y: Array, weights: Array, start: float, seed: int
+    ) -> None:
         self.grids = grids
-        self.data = (rows, y, weights)
+        self.data = (rows.astype(np.uint32, copy=False), y, weights)
         self.rng = np.random.default_rng(seed)
-        self.start = float(logit(np.average(y, weights=weights)))
-        self.scores = np.full(len(y), self.start)
+        self.scores = np.full(len(rows), start)
         self.tables = np.zeros(grids.offsets[-1])
         self.gains = np.full(len(grids.features), np.inf)
 
-    def sweep(self, min_gain: float, rate: float) -> None:
+    def sweep(self, min_gain: float, rate: float) -> Array:
         order = self.rng.permutation(len(self.gains))
         changes = _sweep(self.grids, order, *self.data, self.scores, self.gains, min_gain, rate)
-        changed = np.logical_or.reduceat(changes != 0, self.grids.offsets[:-1])
-        add_effects(self.grids, order[changed[order]], changes, self.scores)
         self.tables += changes
+        return changes
+
+# %% ../../nbs/ranker/04_boosting.ipynb #34b3bc44
+ENOUGH_ROWS = 125_000  # of each class
+
+
+def _shared_out(y: Array, folds: Folds, most: int = ENOUGH_ROWS) -> Iterator[tuple[Array, Array]]:
+    """For each fold, the rows that it learns from, and the factors on their weights."""
+    takers, turns = np.zeros(len(y), np.int32), np.arange(len(y), dtype=np.int32)
+    for train, _ in folds:
+        takers[train] += 1
+    labels = y.astype(np.uint8)
+    fewest = np.min([np.bincount(labels[train], minlength=2) for train, _ in folds], axis=0)
+    for train, _ in folds:
+        strides = np.minimum((fewest // most).clip(1)[labels[train]], takers[train])
+        mine = turns[train] % strides == 0
+        turns[train] += 1
+        yield train[mine], strides[mine]
 
 # %% ../../nbs/ranker/04_boosting.ipynb #a5fd7000
 LEARNING_RATE = 0.1
@@ -383,15 +403,20 @@ def _next_min_gain(min_gain: float, top: float) -> float:
 
 def boost_effects(grids: Grids, y: Array, weights: Array, folds: Folds, seed: int = 0) -> Additive:
     """Boost on each fold, for as long as that helps on the held-out rows."""
-    paths = [_Path(grids, train, y, weights, seed + k) for k, (train, _) in enumerate(folds)]
+    start = float(logit(np.average(y, weights=weights)))
+    paths = [
+        _Path(grids, rows, y[rows].astype(np.uint8), weights[rows] * factors, start, seed + k)
+        for k, (rows, factors) in enumerate(_shared_out(y, folds))
+    ]
+    tests = [test.astype(np.uint32, copy=False) for _, test in folds]
+    judges = [(np.full(len(test), start), y[test], weights[test]) for test in tests]
 
     def advance(k: int) -> float:
-        paths[k].sweep(min_gain, LEARNING_RATE)
-        test = folds[k][1]
-        return log_loss_sum(paths[k].scores[test], y[test], weights[test])
+        changes = paths[k].sweep(min_gain, LEARNING_RATE)
+        changed = np.flatnonzero(np.logical_or.reduceat(changes != 0, grids.offsets[:-1]))
+        add_effects(grids, changed, changes, tests[k], judges[k][0])
+        return log_loss_sum(*judges[k])
 
-    ends = np.cumsum([len(test) for _, test in folds])
-    held_out = np.empty(ends[-1])
     history: list[tuple[float, float]] = []
     min_gain = least = np.inf
     idle = 0  # sweeps since the last progress
@@ -405,27 +430,24 @@ def boost_effects(grids: Grids, y: Array, weights: Array, folds: Folds, seed: in
             least = loss
             idle = 0
             tables = np.array([path.tables for path in paths])
-            for scores, path, (_, test) in zip(np.split(held_out, ends), paths, folds):
-                scores[:] = path.scores[test]
+            held_out = np.concatenate([scores for scores, _, _ in judges])
         min_gain = _next_min_gain(
             min_gain, float(np.mean([path.gains.max(initial=0) for path in paths]))
         )
-    return Additive(paths[0].start, tables, held_out, history)
+    return Additive(start, tables, held_out, history)
 
 
 def fit_pilot(grids: Grids, y: Array, weights: Array, seed: int = 0) -> tuple[float, Array]:
     """The start and tables of one quick fit on all rows, down to gains that noise could give."""
-    path = _Path(grids, np.arange(len(y), dtype=np.uint32), y, weights, seed)
+    start = float(logit(np.average(y, weights=weights)))
+    path = _Path(grids, np.arange(len(y)), y.astype(np.uint8), weights, start, seed)
     min_gain = np.inf
     while min_gain > PILOT_MIN_GAIN:
         path.sweep(min_gain, PILOT_LEARNING_RATE)
         min_gain = PILOT_GAIN_DECAY * min(min_gain, path.gains.max(initial=0))
-    return path.start, path.tables
+    return start, path.tables
 
 # %% ../../nbs/ranker/04_boosting.ipynb #961084ce
-ENOUGH_ROWS = 125_000  # of each class, for the steps that only choose
-
-
 def enough_rows(y: Array, seed: int = 0, most: int = ENOUGH_ROWS) -> tuple[Array, float]:
     """At most `most` rows of each class of a 0/1 target, in order, and the offset of log-odds."""
     rng = np.random.default_rng(seed)

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, softmax
 
-from .._runtime import Array
+from .._runtime import Array, thread_map
 from .model import AdditiveModel, BinnedFeature, gated
 from .purification import Shifts, find_shifts, purified
 from ..data.columns import Column
@@ -84,13 +84,18 @@ def number_spread(cells: Array, weights: Array) -> Spread:
 # %% ../../nbs/ranker/10_fitted_model.ipynb #b25e2013
 def row_hashes(table: Table) -> Array:
     """A 52-bit number per row. Rows that the model reads alike get the same one."""
-    hashes = np.zeros(len(table), np.uint64)
-    for cells in map(table.cells, range(len(table.columns))):
-        hashes ^= (np.fmin(cells, np.inf) + 0.0).view(np.uint64)  # one NaN, and one zero
-        for _ in range(2):
-            hashes ^= hashes >> np.uint64(32)
-            hashes *= np.uint64(0x9E3779B97F4A7C15)
-    return (hashes >> np.uint64(12)).astype(np.int64)
+
+    def of_block(start: int) -> Array:
+        rows = slice(start, start + 65_536)  # few enough to stay in the processor's cache
+        hashes = np.zeros(min(65_536, len(table) - start), np.uint64)
+        for j in range(len(table.columns)):
+            hashes ^= (np.fmin(table.cells(j, rows), np.inf) + 0.0).view(np.uint64)  # one NaN and 0
+            for _ in range(2):
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= np.uint64(0x9E3779B97F4A7C15)
+        return (hashes >> np.uint64(12)).astype(np.int64)
+
+    return np.concatenate(thread_map(of_block, range(0, max(len(table), 1), 65_536)))
 
 # %% ../../nbs/ranker/10_fitted_model.ipynb #a1c8aac3
 def fingerprint(table: Table, y: Array, weights: Array) -> str:

@@ -126,7 +126,8 @@ def _pilot(
     masses = _masses(effects, grids.codes, weights)
     strengths = list(map(_strength, np.split(tables, grids.offsets[1:-1]), masses))
     scores = np.full(len(training.y), start)
-    add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, scores)
+    everyone = np.arange(len(scores), dtype=np.uint32)
+    add_effects(grids._replace(codes=codes), np.flatnonzero(strengths), tables, everyone, scores)
     return sorted(range(len(features)), key=lambda v: -strengths[v]), scores
 
 # %% ../../nbs/ranker/09_fitting.ipynb #da8d1d72

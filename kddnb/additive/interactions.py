@@ -13,7 +13,6 @@ __all__ = ['NUMBER_SPIKE', 'PAIR_BINS', 'PAIR_GAIN', 'STRONG_PAIRS', 'WEAK_PAIR_
 
 # %% ../../nbs/ranker/05_interactions.ipynb #8063d9aa
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -24,6 +23,7 @@ from .._runtime import Array, kernel, thread_map, vector_kernel
 from .boosting import Grids, best_box, cell_sums, enough_rows, gradient, gradients
 from .encoding import Training, agreement, other_folds
 from .model import BinnedFeature, Effect, row_keys
+from ..data.tables import Table
 from ..features.binning import add_pair, bin_edges, to_bins
 from ..models.trees import LEFT
 
@@ -124,14 +124,14 @@ CODE_Z = 3.0
 MAX_CODES = 20
 
 
-def _may_be_a_code(cells: Array) -> bool:
-    """Whether the values are too many for bins to tell apart, and yet repeat."""
-    values = cells[~np.isnan(cells)]
-    values.sort()
-    n_keys = 1 + np.count_nonzero(values[1:] != values[:-1]) + (len(values) < len(cells))
-    if n_keys > CODE_FRACTIONS and (values % 1).any():  # amounts that happen to repeat
-        return False
-    return bool(CODE_VALUES < n_keys < CODE_SHARE * len(values))
+def _may_be_a_code(table: Table, j: int) -> bool:
+    """Whether a column's values are too many for bins to tell apart, and yet repeat."""
+    for rows in (slice(10 * CODE_FRACTIONS), slice(None)):  # the first rows often settle it
+        cells = table.cells(j, rows)
+        values = np.unique(cells)
+        if len(values) > CODE_FRACTIONS and (values % 1 > 0).any():  # amounts that happen to repeat
+            return False
+    return bool(CODE_VALUES < len(values) < CODE_SHARE * np.count_nonzero(~np.isnan(cells)))
 
 
 def _key_z(training: Training, keys: Array, residuals: Array, hessians: Array) -> float:
@@ -151,7 +151,7 @@ def find_codes(
     categories = [j for j in by_strength if kinds[j] == "category"][:CODE_CATEGORIES]
 
     def score(columns: tuple[int, ...]) -> float:
-        if len(columns) == 1 and not _may_be_a_code(training.table.cells(columns[0])):
+        if len(columns) == 1 and not _may_be_a_code(training.table, columns[0]):
             return 0.0
         return _key_z(training, row_keys(training.table, columns), residuals, hessians)
 
@@ -312,18 +312,14 @@ def find_ratios(
     rows, offset = enough_rows(training.y, seed, RATIO_ROWS)
     rows = np.random.default_rng(seed).permutation(rows)
 
-    def some(j: int) -> Array:
-        alone = replace(table, columns=[table.columns[j]], values=[table.values[j]])
-        return alone.take(rows).cells(0)
-
     def is_amount(j: int) -> bool:
         ordered = table.columns[j].kind != "category" and training.is_free(j)
-        return ordered and len(np.unique(some(j))) > RATIO_VALUES
+        return ordered and len(np.unique(table.cells(j, rows))) > RATIO_VALUES
 
     columns = list(islice(filter(is_amount, by_strength), RATIO_COLUMNS))
     if len(columns) < 2:
         return []
-    cells = np.array([some(j) for j in columns])
+    cells = np.array([table.cells(j, rows) for j in columns])
     candidates = _candidates(cells, [table.columns[j].kind == "date" for j in columns])
     cross_folds = training.cross_folds[rows]
     pairs = np.column_stack(

@@ -70,11 +70,12 @@ class BinnedFeature:
     special: tuple[float, ...] = ()  # codes that the thresholds read as missing
     missing_with: int | None = None  # on a card, the bin whose line bin 0 shares: 0 for its own
 
-    def numbers(self, table: Table) -> Array:
-        """What the thresholds cut, for each row."""
+    def numbers(self, table: Table, rows: slice = slice(None)) -> Array:
+        """What the thresholds cut, for each of the `rows`."""
+        cells = [table.cells(j, rows) for j in self.columns]
         if self.kind in OPERATORS:
-            return derived(self.kind, *map(table.cells, self.columns))
-        return self.without_special(date_part(table.cells(self.columns[0]), self.kind))
+            return derived(self.kind, *cells)
+        return self.without_special(date_part(cells[0], self.kind))
 
     def without_special(self, values: Array) -> Array:
         """`values`, with a missing value for each special code."""
@@ -82,6 +83,8 @@ class BinnedFeature:
 
     def apply(self, table: Table) -> Array:
         """Each row's bin. Under thresholds, bin 0 holds the missing cells."""
+        if table.order is not None:  # bytes are quicker to reorder than cells
+            return self.apply(replace(table, order=None)).take(table.order)
         if self.kind not in LOOKUPS:
             return to_bins(self.numbers(table), self.edges)
         if len(self.keys) == 0:

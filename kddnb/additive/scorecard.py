@@ -313,7 +313,8 @@ def _soft_labels(
     grids = as_grids(main_effects(features), features, stacked, signs)
     start, tables = fit_pilot(grids, y, weights, seed)
     scores = np.full(len(y), start)
-    add_effects(grids, np.arange(len(features)), tables, scores)
+    everyone = np.arange(len(scores), dtype=np.uint32)
+    add_effects(grids, np.arange(len(features)), tables, everyone, scores)
     return y + SOFTNESS * (expit(scores) - y)
 
 

@@ -151,10 +151,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.values[0])
 
-    def cells(self, j: int) -> Array:
+    def cells(self, j: int, rows: Array | slice = slice(None)) -> Array:
         """Column `j` as the kernels take it: doubles or int32 codes, side by side in memory."""
         coded = self.columns[j].kind == "category"
-        values = self.values[j] if self.order is None else self.values[j][self.order]
+        values = self.values[j][rows if self.order is None else self.order[rows]]
         return np.ascontiguousarray(values, np.int32 if coded else float)
 
     def take(self, rows: Array | slice) -> "Table":

@@ -167,7 +167,7 @@ def bin_table(
     n_jobs: int | None = None,
     classes: Array | None = None,
 ) -> Binned:
-    """Cut every numeric column of `table`. Given `classes`, tails are cut only where they differ."""
+    """Cut every numeric column of `table`. Given `classes`, cut a tail only where they differ."""
     uneven = None if weights is None or (weights == weights[0]).all() else weights
 
     def bin_column(column: Column, values: Array) -> tuple[Array, int, Array]:
