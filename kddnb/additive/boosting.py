@@ -18,7 +18,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from .._runtime import Array, kernel, thread_map
+from .._runtime import Array, inner_kernel, kernel, thread_map
 from ..data.folds import Folds
 from ..features.binning import add_pair
 
@@ -60,7 +60,7 @@ MIN_SIDE_PARTS = 10.0  # or one part in this many of the whole, if that is less
 _TIE = 1 + 1e-9  # a gain must be this many times another to beat it, so the first of equals wins
 
 
-@kernel
+@inner_kernel
 def _gain(e: float, h: float, H: float) -> float:
     if min(h, H - h) < min(MIN_SIDE_HESSIAN, H / MIN_SIDE_PARTS):
         return 0.0
@@ -68,7 +68,7 @@ def _gain(e: float, h: float, H: float) -> float:
     return e * e * (H + 2 * ridge) / ((h + ridge) * (H - h + ridge))
 
 
-@kernel
+@inner_kernel
 def _best_run(
     sums: Array, G: float, H: float, sign: int, spikes: float
 ) -> tuple[float, int, int, int, int]:
@@ -98,7 +98,7 @@ def _best_run(
     return best
 
 # %% ../../nbs/ranker/04_boosting.ipynb #b61d0291
-@kernel
+@inner_kernel
 def _best_corner(
     sums: Array, ny: int, G: float, H: float, signs: Array
 ) -> tuple[float, int, int, int, int]:
@@ -168,7 +168,7 @@ RAMP_RIDGE = 0.25
 RAMP_BONUS = 5.0  # a ramp's gain counts this often, as it had no cut to choose
 
 
-@kernel
+@inner_kernel
 def _ramp(sums: Array, shape: Array) -> tuple[float, float]:
     """Write the ramp into `shape`, and return its gain and slope. The missing bin stays level."""
     H = below = e = 0.0
@@ -206,12 +206,12 @@ class Grids(NamedTuple):
     ramps: Array  # per effect: whether it may step along a ramp
 
 
-@kernel
+@inner_kernel
 def _capped(jump: float) -> float:
     return min(max(jump, -MAX_STEP), MAX_STEP)
 
 
-@kernel
+@inner_kernel
 def _box_step(
     sums: Array, ny: int, box: tuple[float, int, int, int, int], rate: float, step: Array
 ) -> None:
@@ -232,7 +232,7 @@ def _box_step(
         step[cell] = level + jump * step[cell]
 
 
-@kernel
+@inner_kernel
 def _visit(sums: Array, grids: Grids, t: int, min_gain: float, rate: float) -> tuple[float, Array]:
     """The last gain, and the change to each cell, after every step that clears `min_gain`."""
     ny = grids.widths[t]
@@ -261,7 +261,7 @@ def _visit(sums: Array, grids: Grids, t: int, min_gain: float, rate: float) -> t
     return gain, change
 
 # %% ../../nbs/ranker/04_boosting.ipynb #40e75f73
-@kernel
+@inner_kernel
 def _next_sums(
     grids: Grids, t: int, rows: Array, change: Array, cells: Array, g: Array, h: Array
 ) -> Array:

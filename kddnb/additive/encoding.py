@@ -15,13 +15,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._runtime import Array, kernel, n_threads
+from .._runtime import Array, inner_kernel, kernel, n_threads
 from .model import BinnedFeature, Kind, row_keys
 from ..data.tables import Table
 from ..features.binning import MAX_BINS, round_edges, to_bins
 
 # %% ../../nbs/ranker/03_target_encoding.ipynb #bbeec22f
-@kernel
+@inner_kernel
 def _leave_one_fold_out(by_fold: Array, totals: Array) -> None:
     """Replace each fold's sums by those of its key's other folds, and add them to `totals`."""
     before = np.empty(by_fold.shape[1])
@@ -40,7 +40,7 @@ def _leave_one_fold_out(by_fold: Array, totals: Array) -> None:
 _BATCH = 1024
 
 
-@kernel
+@inner_kernel
 def _by_batch(keys: Array, n_batches: int) -> tuple[Array, Array]:
     """The rows, batch after batch, and where each batch starts among them."""
     starts = np.zeros(n_batches + 2, np.int64)
@@ -63,7 +63,10 @@ def other_folds(
     rows, starts = _by_batch(keys, n_keys // _BATCH + 1)
     per_row = np.empty((len(keys), 2))
     totals = np.zeros((n_keys, 2))
-    by_fold = np.empty((_BATCH, cross_folds.max() + 1, 2))
+    n_folds = 1
+    for fold in cross_folds:
+        n_folds = max(n_folds, fold + 1)
+    by_fold = np.empty((_BATCH, n_folds, 2))
     for batch in range(n_keys // _BATCH + 1):
         first = batch * _BATCH
         members = rows[starts[batch] : starts[batch + 1]]

@@ -224,8 +224,11 @@ _PROBES = 128
 @kernel
 def _bins(a: Array, b: Array, divide: bool) -> Array:
     """The sixteenth in which each row's a / b, or a - b, lies. Missing is a seventeenth bin."""
-    values = a / b if divide else a - b
-    probes = np.full(_PROBES, np.inf)
+    values = np.empty(len(a))
+    for i in range(len(a)):
+        values[i] = a[i] / b[i] if divide else a[i] - b[i]
+    probes = np.empty(_PROBES)
+    probes[0] = np.inf
     n = 0
     for value in values:  # the rows are shuffled, so the first ones are a fair sample
         if np.isfinite(value):
@@ -261,7 +264,10 @@ def held_out_gain(bins: Array, cross_folds: Array, pairs: Array) -> tuple[float,
     steps = np.zeros(_BINS + 1)
     for b in range(_BINS):  # a missing value says nothing of the ratio's size, and so gains nothing
         by_fold = sums[b * MAX_CROSS_FOLDS : (b + 1) * MAX_CROSS_FOLDS]
-        G, H = by_fold[:, 0].sum(), by_fold[:, 1].sum()
+        G = H = 0.0
+        for fold in range(len(by_fold)):
+            G += by_fold[fold, 0]
+            H += by_fold[fold, 1]
         for fold in range(len(by_fold)):
             g, h = by_fold[fold, 0], by_fold[fold, 1]
             step = (G - g) / (H - h + RATIO_RIDGE)

@@ -20,7 +20,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import expit, logit
 
-from .._runtime import Array, kernel, thread_map
+from .._runtime import Array, inner_kernel, kernel, thread_map
 from .boosting import MIN_HESSIAN, log_loss_sum
 from .model import BinnedFeature, Effect
 from ..data.columns import Column
@@ -167,7 +167,7 @@ def count_turns(values: Array) -> int:
     return turns
 
 
-@kernel
+@inner_kernel
 def _join_cost(sums: Array, masses: Array, a: int, b: int) -> float:
     """The loss from giving rows `a` and `b` of a grid the same values."""
     cost = 0.0
@@ -178,7 +178,7 @@ def _join_cost(sums: Array, masses: Array, a: int, b: int) -> float:
     return cost
 
 
-@kernel
+@inner_kernel
 def _turns_saved(sums: Array, masses: Array, live: Array, n: int, i: int) -> int:
     """How many turns a curve loses if its runs `i` and `i + 1` are joined."""
     saved = 0
@@ -200,7 +200,7 @@ def _turns_saved(sums: Array, masses: Array, live: Array, n: int, i: int) -> int
     return saved
 
 
-@kernel
+@inner_kernel
 def _cheapest_join(
     sums: Array, masses: Array, live: Array, n: int, turn_lines: float
 ) -> tuple[float, int]:
@@ -215,7 +215,7 @@ def _cheapest_join(
     return best
 
 
-@kernel
+@inner_kernel
 def _join(sums: Array, masses: Array, live: Array, n: int, i: int) -> None:
     for y in range(sums.shape[1]):
         for grid in (sums, masses):
@@ -225,7 +225,7 @@ def _join(sums: Array, masses: Array, live: Array, n: int, i: int) -> None:
         live[k] = live[k + 1]
 
 
-@kernel
+@inner_kernel
 def _first_runs(table: Array, sums: Array, masses: Array) -> tuple[Array, int]:
     """Join the rows that are equal already, or empty. Returns where each run starts."""
     live = np.zeros(len(table), np.int64)
@@ -246,12 +246,13 @@ def _first_runs(table: Array, sums: Array, masses: Array) -> tuple[Array, int]:
     return live, n
 
 
-@kernel
+@inner_kernel
 def _owners(live: Array, n: int) -> Array:
     """For each bin, the bin at which its run starts."""
     owners = np.zeros(len(live), np.int64)
     for k in range(n):
-        owners[live[k] :] = live[k]
+        for x in range(live[k], live[k + 1] if k + 1 < n else len(live)):
+            owners[x] = live[k]
     return owners
 
 
@@ -260,10 +261,11 @@ def join_runs(
     table: Array, sums: Array, masses: Array, penalty: float, turn_lines: float, most: int
 ) -> tuple[Array, Array]:
     """Join neighbouring rows, and columns, of a grid while that costs under `penalty` a line."""
+    table, sums, masses = table[::1], sums[::1], masses[::1]  # typed as their transposes are
     down, n_down = _first_runs(table, sums, masses)
     across, n_across = _first_runs(table.T, sums.T, masses.T)
-    missing_down = masses[0].sum() > 0
-    missing_across = masses[:, 0].sum() > 0
+    missing_down = masses[0].any()
+    missing_across = masses[:, 0].any()
     while True:
         cost, i = _cheapest_join(sums, masses, down, n_down, turn_lines)
         other_cost, j = _cheapest_join(sums.T, masses.T, across, n_across, 0.0)
@@ -393,6 +395,7 @@ def _shape(
 ) -> Shape:
     members = [features[v] for v in effect.features]
     listed = sum(len(feature.bins) for feature in members if feature.kind in ("rate", "count"))
+    cells = cells.astype(np.uint16, copy=False)
     return Shape(
         cells,
         _sums(cells, prod(effect.shape), h).reshape(effect.shape),

@@ -1,5 +1,6 @@
 """The `kddnb` program. A request to stop is treated like Ctrl-C, which clears drafts away."""
 
+import gc
 import signal
 import sys
 import threading
@@ -50,6 +51,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if threading.current_thread() is threading.main_thread():
             _stop_tidily(ctx)
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(200_000)  # importing and compiling make millions of objects, which last
         with plain_speaking():
             return super().invoke(ctx)
 

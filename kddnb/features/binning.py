@@ -113,9 +113,7 @@ def round_edges(values: Array, weights: Array | None = None, max_bins: int = MAX
 
 # %% ../../nbs/internals/features/binning.ipynb #2581e56c
 @kernel
-def _search(values: Array, edges: Array, out: Array) -> None:
-    padded = np.full(256, np.inf)
-    padded[: len(edges)] = edges
+def _search(values: Array, padded: Array, out: Array) -> None:
     for i in range(len(values)):
         value = values[i]
         if np.isnan(value):
@@ -135,7 +133,9 @@ def to_bins(values: Array, edges: Array) -> Array:
     values = np.ascontiguousarray(values, dtype=float).view()
     values.flags.writeable = False  # numba would compile once for each kind
     out = np.empty(len(values), dtype=np.uint8)
-    _search(values, np.array(edges, dtype=float), out)
+    padded = np.full(256, np.inf)
+    padded[: len(edges)] = edges
+    _search(values, padded, out)
     return out
 
 # %% ../../nbs/internals/features/binning.ipynb #205fe4fa

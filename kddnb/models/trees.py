@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime import Array, kernel
+from .._runtime import Array, inner_kernel, kernel
 from ..features.binning import Layout, fill_histogram
 
 # %% ../../nbs/internals/models/trees.ipynb #80918952
@@ -24,7 +24,7 @@ class Rules(NamedTuple):
     seed: int = 0  # unless 0, each column offers a node only one cut, drawn with this
 
 
-@kernel
+@inner_kernel
 def _worth(a: float, b: float, rules: Rules) -> float:
     if (a + b if rules.adaboost else b) < rules.min_weight:
         return -np.inf
@@ -33,7 +33,7 @@ def _worth(a: float, b: float, rules: Rules) -> float:
     return a * a / (b + rules.penalty)
 
 # %% ../../nbs/internals/models/trees.ipynb #0e4da857
-@kernel
+@inner_kernel
 def _drawn_cut(bins: Array, margin: float, key: int) -> int:
     """One of the bins that hold rows, but not the last, at random by `key`."""
     filled = 0
@@ -49,7 +49,7 @@ def _drawn_cut(bins: Array, margin: float, key: int) -> int:
     return 0
 
 
-@kernel
+@inner_kernel
 def _best_cut(
     sums: Array,
     offsets: Array,
@@ -109,7 +109,7 @@ def goes_left(code: int, cut: int, missing_left: int, ordered: bool) -> bool:
 COLUMN, CUT, MISSING_LEFT, LEFT = 0, 1, 2, 3
 
 
-@kernel
+@inner_kernel
 def _partition(rows: Array, codes: Array, node: Array, ordered: bool, spare: Array) -> int:
     """Move the rows that go left to the front, keeping their order, and count them."""
     n_left = n_right = np.uint64(0)
@@ -124,13 +124,16 @@ def _partition(rows: Array, codes: Array, node: Array, ordered: bool, spare: Arr
     return np.int64(n_left)  # type: ignore[return-value]
 
 
-@kernel
+@inner_kernel
 def _subtract(whole: Array, part: Array) -> None:
     for b in range(len(whole)):
         whole[b, 0] -= part[b, 0]
         whole[b, 1] -= part[b, 1]
 
 # %% ../../nbs/internals/models/trees.ipynb #d9c866f6
+_KEPT = 32  # histograms, for the first leaves, which are the largest; the others are summed afresh
+
+
 @kernel
 def grow_tree(
     layout: Layout,
@@ -154,7 +157,9 @@ def grow_tree(
     lefts = np.zeros((size, 2))  # the pair that it would send left
     spans = np.zeros((size, 2), np.int64)  # where each node's rows start and stop
     slots = np.zeros(size, np.int64)  # which of `sums` is each leaf's histogram
-    sums = np.empty((rules.max_leaves, layout.offsets[-1], 2))
+    n_slots = min(rules.max_leaves, _KEPT)
+    sums = np.empty((n_slots + 2, layout.offsets[-1], 2))  # the last two are not kept
+    n_kept = 1
     spare = np.empty_like(rows)
     fill_histogram(layout, rows, pairs, sums[0])
     for b in range(layout.offsets[1]):
@@ -192,11 +197,16 @@ def grow_tree(
 
         if n_nodes < size:
             small, large = (left, right) if middle - start <= stop - middle else (right, left)
-            slots[small] = n_nodes // 2
-            slots[large] = slots[node]
+            slots[small] = min(n_kept, n_slots)
+            slots[large] = slots[node] if slots[node] < n_slots else n_slots + 1
+            n_kept += 1
             members = rows[spans[small, 0] : spans[small, 1]]
             fill_histogram(layout, members, pairs, sums[slots[small]])
-            _subtract(sums[slots[large]], sums[slots[small]])
+            if slots[large] < n_slots:
+                _subtract(sums[slots[large]], sums[slots[small]])
+            else:
+                members = rows[spans[large, 0] : spans[large, 1]]
+                fill_histogram(layout, members, pairs, sums[slots[large]])
     for node in range(n_nodes):
         if nodes[node, LEFT] == 0:
             nodes[node, COLUMN], nodes[node, CUT], nodes[node, MISSING_LEFT] = -1, 0, 0
