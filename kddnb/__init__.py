@@ -27,7 +27,7 @@ Modules:
 - `kddnb.deploy.pages`: The parts of the report's page, and a scorecard's sheet. Their HTML and CSS are in `templates`.
 - `kddnb.deploy.partitions`: All that kddnb asks of Dask: do this to each partition, keep the results, and merge them.
 - `kddnb.deploy.ranking`: Exact ranks for more rows than fit in memory.
-- `kddnb.deploy.records`: Score one record in microseconds, with nothing to compile.
+- `kddnb.deploy.records`: Score one record in microseconds.
 - `kddnb.deploy.report`: The report: what a manager asks, in the order in which she asks it.
 - `kddnb.deploy.report_checks`: What a reviewer asks: Gini, KS and Brier score, cut-offs, groups, stability and the record.
 - `kddnb.deploy.report_model`: The model in the report: every effect, and one row worked out, so that any score can be added up.

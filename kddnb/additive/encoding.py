@@ -199,10 +199,9 @@ def lookup_features(
     for kind, (of_rows, of_keys) in measures.items():
         edges = training.edges(of_rows, LOOKUP_BINS)
         if len(edges):
-            bins = to_bins(np.append(of_keys, 0), edges)
-            feature = BinnedFeature(
-                kind, columns, len(edges) + 2, keys=np.empty(0) if by_code else keys, bins=bins
-            )
+            bins = to_bins(np.append(of_keys[keys > -np.inf], 0), edges)
+            listed = np.empty(0) if by_code else keys[keys > -np.inf]
+            feature = BinnedFeature(kind, columns, len(edges) + 2, keys=listed, bins=bins)
             found.append((feature, to_bins(of_rows, edges)))
     return found
 

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['PRESETS', 'PAIRED_FEATURES', 'PAIRED_CODES', 'MAX_PAIRS', 'SEGMENT_TERMS', 'SEGMENT_FEATURES', 'SPLIT_BINS',
-           'WEIGHT_PENALTY', 'SLOPE_PENALTY', 'FALLBACK_SHARE', 'RARE_NOVELTY', 'RARE_FALLBACK_SHARE', 'GIVEAWAY_AUC',
-           'GIVEAWAY_COLUMNS', 'GIVEAWAY_ROWS', 'Recipe', 'rescaled', 'calibration', 'counted', 'fit_additive',
-           'without_column', 'profiled', 'completed', 'fit_model', 'fit_warnings']
+           'WEIGHT_PENALTY', 'TREE_DIGITS', 'SLOPE_PENALTY', 'FALLBACK_SHARE', 'RARE_NOVELTY', 'RARE_FALLBACK_SHARE',
+           'GIVEAWAY_AUC', 'GIVEAWAY_COLUMNS', 'GIVEAWAY_ROWS', 'Recipe', 'rescaled', 'calibration', 'counted',
+           'fit_additive', 'without_column', 'profiled', 'completed', 'fit_model', 'fit_warnings']
 
 # %% ../../nbs/ranker/09_fitting.ipynb #bb731884
 from collections.abc import Callable, Iterator
@@ -43,6 +43,7 @@ from kddnb.additive.interactions import (
     as_grids,
     centre,
     find_codes,
+    find_joint_codes,
     find_pairs,
     find_ratios,
     grow_segments,
@@ -87,7 +88,7 @@ class Recipe(NamedTuple):
     """Which ingredients a fit may use."""
 
     levels: bool = True  # rates and counts of large categories
-    codes: bool = True  # the same for numeric codes and for pairs of categories
+    codes: bool = True  # the same for numeric codes, and for pairs of them or of categories
     pairs: bool = True
     segments: bool = True
     trees: bool = False
@@ -188,9 +189,12 @@ def _choose_effects(
     n_plain = len(features)
     keyed = []
     if recipe.codes:
-        keyed = find_codes(training, columns, *gradients(scores - offset, y, weights))
-    if recipe.simple:
-        keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
+        g, h = gradients(scores - offset, y, weights)
+        keyed = find_codes(training, columns, g, h)
+        if recipe.simple:
+            keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
+        keyed += find_joint_codes(training, columns, keyed, g, h, short=recipe.simple)
+        del g, h
     if found := list(chain(*source.features(keyed))):
         features, codes = _stacked([*zip(features, codes), *found], len(y))
     if not recipe.pairs:
@@ -421,6 +425,7 @@ def _with_trees(
     return replace(rescaled(additive, shares[0], shift), trees=trees), blend + level
 
 # %% ../../nbs/ranker/09_fitting.ipynb #e4cb4ec0
+TREE_DIGITS = 6  # of a node's value, which keeps the model file short
 SLOPE_PENALTY = 10.0  # the ridge on the calibration's slope leaving 1
 
 
@@ -485,6 +490,8 @@ def fit_additive(
         )
     slope, shift = calibration(scores, y[held.rows], rows.given[held.rows], held.offset)
     additive = rescaled(additive, slope, shift)
+    short = [Tree(nodes, values.round(TREE_DIGITS)) for nodes, values in additive.trees]
+    additive = replace(additive, trees=short)
     additive = without_unused(rows.additive_values(additive, keep_turns=recipe.simple))
     additive = counted(
         coarsened(additive) if recipe.simple else additive, training, rows.stands_for

@@ -74,11 +74,12 @@ class Growth(NamedTuple):
     features: int  # the strongest are used, which bounds a wide table's cost,
     share: float  # and this share of them is drawn for each tree
     drawn: bool  # whether each feature offers a node one cut at random, and not its best
+    gain: float = 0.0  # that a split must exceed
 
 
 FORESTS = (
-    Growth(leaves=31, rate=0.06, penalty=3.0, hessian=0.3, features=500, share=0.4, drawn=False),
-    Growth(leaves=200, rate=0.12, penalty=0.3, hessian=0.01, features=40, share=0.6, drawn=True),
+    Growth(31, rate=0.1, penalty=3.0, hessian=0.3, features=500, share=0.4, drawn=False, gain=4.0),
+    Growth(200, rate=0.12, penalty=0.3, hessian=0.01, features=40, share=0.6, drawn=True),
 )
 ROUNDS_PER_CHECK = 5  # between looks at the held-out loss
 TREE_PROGRESS = 1e-4
@@ -124,7 +125,7 @@ def fit_forest(
     rngs = [np.random.default_rng(seed + k) for k in range(len(folds))]
     draws = [_draws(train, y, rng) for (train, _), rng in zip(folds, rngs)]
     n_columns = max(3, round(growth.share * len(codes)))
-    rules = Rules(growth.leaves, penalty=growth.penalty, min_weight=growth.hessian)
+    rules = Rules(growth.leaves, False, growth.penalty, growth.hessian, min_gain=growth.gain)
 
     def boost(k: int) -> None:
         pairs = np.empty((len(y), 2))
@@ -158,7 +159,7 @@ def fit_forest(
     return Forest(start, trees, held_out, history)
 
 # %% ../../nbs/ranker/07_boosted_trees.ipynb #9b648ad8
-SHARE_PENALTY = 0.02  # the ridge on the blend, per row of the rarer class
+SHARE_PENALTY = 0.2  # the ridge on the blend, per row of the rarer class
 MIN_SHARE = 0.02  # a forest with less is left out
 MIN_CURVE_SHARE = 0.1
 

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['NUMBER_SPIKE', 'PAIR_BINS', 'PAIR_GAIN', 'STRONG_PAIRS', 'WEAK_PAIR_GAIN', 'CODE_NUMBERS', 'CODE_CATEGORIES',
            'CODE_VALUES', 'CODE_SHARE', 'CODE_FRACTIONS', 'CODE_Z', 'MAX_CODES', 'QUANTITY_BINS', 'CODE_LEAD',
-           'CODE_KEYS', 'PURIFY_ROUNDS', 'MAX_CROSS_FOLDS', 'RATIO_RIDGE', 'RATIO_ROWS', 'RATIO_COLUMNS',
-           'RATIO_VALUES', 'LIKE_SIZES', 'RATIO_GAIN', 'RATIO_SHORTLIST', 'MAX_RATIOS', 'NEWTON_STEPS',
-           'NEWTON_TOLERANCE', 'MAX_SEGMENTS', 'SEGMENT_GAIN', 'SEGMENT_SHARE', 'SEGMENT_ROWS', 'main_effects',
-           'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'is_quantity', 'purify', 'centre', 'held_out_gain',
-           'find_ratios', 'refit', 'Segments', 'grow_segments']
+           'CODE_KEYS', 'JOINT_COLUMNS', 'JOINT_RANGES', 'JOINT_Z', 'MAX_JOINT', 'PURIFY_ROUNDS', 'MAX_CROSS_FOLDS',
+           'RATIO_RIDGE', 'RATIO_ROWS', 'RATIO_COLUMNS', 'RATIO_VALUES', 'LIKE_SIZES', 'RATIO_GAIN', 'RATIO_SHORTLIST',
+           'MAX_RATIOS', 'NEWTON_STEPS', 'NEWTON_TOLERANCE', 'MAX_SEGMENTS', 'SEGMENT_GAIN', 'SEGMENT_SHARE',
+           'SEGMENT_ROWS', 'main_effects', 'merge_bins', 'as_grids', 'find_pairs', 'find_codes', 'is_quantity',
+           'find_joint_codes', 'purify', 'centre', 'held_out_gain', 'find_ratios', 'refit', 'Segments', 'grow_segments']
 
 # %% ../../nbs/ranker/05_interactions.ipynb #8063d9aa
 from collections.abc import Sequence
@@ -20,7 +20,15 @@ import numpy as np
 import pandas as pd
 
 from .._runtime import Array, kernel, thread_map, vector_kernel
-from .boosting import Grids, best_box, cell_sums, enough_rows, gradient, gradients
+from kddnb.additive.boosting import (
+    ENOUGH_ROWS,
+    Grids,
+    best_box,
+    cell_sums,
+    enough_rows,
+    gradient,
+    gradients,
+)
 from .encoding import Training, agreement, other_folds
 from .model import BinnedFeature, Effect, row_keys
 from ..data.tables import Table
@@ -134,10 +142,14 @@ def _may_be_a_code(table: Table, j: int) -> bool:
     return bool(CODE_VALUES < len(values) < CODE_SHARE * np.count_nonzero(~np.isnan(cells)))
 
 
-def _key_z(training: Training, keys: Array, residuals: Array, hessians: Array) -> float:
+def _guesses(cross_folds: Array, keys: Array, residuals: Array, hessians: Array) -> Array:
     positions, distinct = pd.factorize(keys)
-    sums, _ = other_folds(positions, len(distinct), training.cross_folds, residuals, hessians)
-    guesses = sums[:, 0] / (sums[:, 1] + 1)
+    sums, _ = other_folds(positions, len(distinct), cross_folds, residuals, hessians)
+    return sums[:, 0] / (sums[:, 1] + 1)
+
+
+def _key_z(cross_folds: Array, keys: Array, residuals: Array, hessians: Array) -> float:
+    guesses = _guesses(cross_folds, keys, residuals, hessians)
     return round(agreement(residuals, hessians, guesses), 6)
 
 
@@ -153,7 +165,7 @@ def find_codes(
     def score(columns: tuple[int, ...]) -> float:
         if len(columns) == 1 and not _may_be_a_code(training.table, columns[0]):
             return 0.0
-        return _key_z(training, row_keys(training.table, columns), residuals, hessians)
+        return _key_z(training.cross_folds, row_keys(training.table, columns), residuals, hessians)
 
     candidates: list[tuple[int, ...]] = [*numbers, *combinations(categories, 2)]
     z = np.array(thread_map(score, candidates, training.n_jobs))
@@ -175,12 +187,65 @@ def is_quantity(training: Training, j: int) -> bool:
     h = weights * share * (1 - share)
 
     def evidence(keys: Array) -> float:
-        return max(_key_z(training, keys, g, h), 0.0) ** 2
+        return max(_key_z(training.cross_folds, keys, g, h), 0.0) ** 2
 
     ranges = to_bins(cells, training.edges(cells, QUANTITY_BINS))
     keys = row_keys(training.table, (j,))
     needed = max(CODE_LEAD * evidence(ranges), len(pd.unique(keys)) / CODE_KEYS)
     return evidence(keys) < needed
+
+# %% ../../nbs/ranker/05_interactions.ipynb #27e78910
+JOINT_COLUMNS = 12
+JOINT_RANGES = 8
+JOINT_Z = 5.0  # and 1 less, beyond anything simpler
+MAX_JOINT = 3
+
+
+def find_joint_codes(
+    training: Training,
+    by_strength: list[int],
+    codes: list[tuple[int, ...]],
+    residuals: Array,
+    hessians: Array,
+    short: bool,
+) -> list[tuple[int, ...]]:
+    """Pairs with a whole number, whose exact values predict what the `codes` leave."""
+    rows = slice(2 * ENOUGH_ROWS)  # they are shuffled
+    folds, g, h = training.cross_folds[rows], residuals[rows].copy(), hessians[rows]
+    columns = training.table.columns
+
+    def is_discrete(j: int) -> bool:
+        if columns[j].kind != "number" or not training.is_free(j):
+            return columns[j].kind == "category"
+        return not (training.table.cells(j, slice(10_000)) % 1 > 0).any()
+
+    chosen = list(filter(is_discrete, by_strength[:CODE_NUMBERS]))[:JOINT_COLUMNS]
+    table = Table([columns[j] for j in chosen], [training.table.cells(j, rows) for j in chosen])
+    numbers = {k for k, column in enumerate(table.columns) if column.kind == "number"}
+    for k in sorted(numbers):
+        if (chosen[k],) in codes:
+            g -= h * _guesses(folds, row_keys(table, (k,)), g, h)
+
+    def in_ranges(k: int) -> Array:
+        cells = table.cells(k)
+        return to_bins(cells, bin_edges(cells, None, JOINT_RANGES)) / 1 if k in numbers else cells
+
+    pairs = [pair for pair in combinations(range(len(chosen)), 2) if numbers.intersection(pair)]
+    z = thread_map(lambda pair: _key_z(folds, row_keys(table, pair), g, h), pairs)
+    found: list[tuple[int, ...]] = []
+    for best, pair in sorted(zip(z, pairs), reverse=True):
+        if best < JOINT_Z or len(found) == MAX_JOINT:
+            break
+        keys, rest = row_keys(table, pair), g
+        if short and len(pd.unique(keys)) > CODE_KEYS * best**2:
+            continue
+        ranges = in_ranges(pair[0]) * 2.0**24 + in_ranges(pair[1])
+        for simpler in (row_keys(table, pair[:1]), row_keys(table, pair[1:]), ranges):
+            rest = rest - h * _guesses(folds, simpler, rest, h)
+        if _key_z(folds, keys, rest, h) > JOINT_Z - 1:
+            found.append((chosen[pair[0]], chosen[pair[1]]))
+            g -= h * _guesses(folds, keys, g, h)
+    return found
 
 # %% ../../nbs/ranker/05_interactions.ipynb #4c8f8da0
 PURIFY_ROUNDS = 5  # of moving a grid's row and column means into the curves

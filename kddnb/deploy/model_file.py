@@ -12,6 +12,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 from typing import Any, get_args
 
@@ -40,7 +41,8 @@ from kddnb.models.trees import COLUMN, LEFT
 
 
 def _tree_json(tree: Tree) -> dict[str, Any]:
-    return {"nodes": tree.nodes.tolist(), "values": tree.values.tolist()}
+    nodes = [node if node[COLUMN] >= 0 else 0 for node in tree.nodes.tolist()]
+    return {"nodes": nodes, "values": tree.values.tolist()}
 
 
 def _feature_json(feature: BinnedFeature) -> dict[str, Any]:
@@ -126,7 +128,8 @@ def _read_feature(data: Any, columns: list[Column]) -> BinnedFeature:
     )
     require((keys[:-1] < keys[1:]).all(), "order of keys")
     keyed = len(keys) > 0 and kind != "level"
-    allowed = [["number"], ["category", "category"]] if keyed else [["category"]]
+    pairs = map(list, product(("category", "number"), repeat=2))
+    allowed = [["number"], *pairs] if keyed else [["category"]]
     require(kinds in allowed and keyed == (len(keys) > 0), "type of a column")
     require(kind != "special" or kinds == ["number"], "type of a column")
     size = len(keys) + 1 if keyed else len(columns[sources[0]].levels) + 2
@@ -147,7 +150,8 @@ def _read_effect(data: Any, features: list[BinnedFeature]) -> Effect:
 
 
 def _read_tree(data: Any, n_features: int) -> Tree:
-    nodes = indices(data["nodes"], (-1, 4), 2**31, "nodes of a tree", -1)
+    rows = [[-1, 0, 0, 0] if node == 0 else node for node in data["nodes"]]
+    nodes = indices(rows, (-1, 4), 2**31, "nodes of a tree", -1)
     inner = np.flatnonzero(nodes[:, COLUMN] >= 0)
     lefts = nodes[inner, LEFT]
     require((nodes[:, COLUMN] < n_features).all(), "feature of a split")

@@ -1,8 +1,9 @@
-"""Score one record in microseconds, with nothing to compile.
+"""Score one record in microseconds.
 
 For a single row, Python's lists and dictionaries are faster than arrays, so the first call copies
 the model into those. They are never written again, so threads may share them, and they are kept
 beside the model, not in it. `Column.read_one` reads each cell by the rules of a batch.
+Only the accurate preset's trees need a kernel.
 """
 
 import math
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, softmax
 
-from kddnb.additive.effects import key_cells
+from kddnb._runtime import Array, kernel
 from kddnb.additive.fitted import MISSING, Model
 from kddnb.additive.model import (
     LOOKUPS,
@@ -26,10 +27,11 @@ from kddnb.additive.model import (
     Tree,
     date_part,
     derived,
+    key_cells,
     segment_bins,
 )
 from kddnb.data.columns import Column
-from kddnb.models.trees import COLUMN, CUT, LEFT, MISSING_LEFT
+from kddnb.models.trees import COLUMN, CUT, LEFT, MISSING_LEFT, goes_left
 
 _Cells: TypeAlias = Mapping[int, Any]  # by the column's position: a float, or a level's code
 
@@ -55,40 +57,52 @@ def _thresholds(feature: BinnedFeature) -> Callable[[_Cells], int]:
 
 def _lookup(feature: BinnedFeature, columns: list[Column]) -> Callable[[_Cells], int]:
     *known, unseen = feature.bins.tolist()
-    keys = [keys.tolist() for keys in key_cells(feature, columns)]
-    if len(feature.columns) == 2:
-        first, second = feature.columns
-        of_pair = dict(zip(zip(*keys), known))
-        return lambda cells: of_pair.get((cells[first], cells[second]), unseen)
-    (j,) = feature.columns
-    of_cell = dict(zip(keys[0], known))
-    missing = next(
-        (b for key, b in of_cell.items() if math.isnan(key)), unseen
-    )  # NaN equals no key
-    return lambda cells: missing if math.isnan(cells[j]) else of_cell.get(cells[j], unseen)
+    keys = [np.where(np.isnan(keys), np.inf, keys).tolist() for keys in key_cells(feature, columns)]
+    bin_of = dict(zip(zip(*keys) if len(keys) == 2 else keys[0], known)).get
+    j, k = feature.columns[0], feature.columns[-1]
+
+    def of_cell(cells: _Cells) -> int:
+        return bin_of(a if (a := cells[j]) == a else math.inf, unseen)  # NaN equals no key
+
+    def of_pair(cells: _Cells) -> int:
+        a, b = cells[j], cells[k]
+        return bin_of((a if a == a else math.inf, b if b == b else math.inf), unseen)
+
+    return of_pair if len(keys) == 2 else of_cell
+
+
+@kernel
+def _walk(nodes: Array, values: Array, roots: Array, bins: Array) -> float:
+    """All trees go down a level together, so that the processor never waits for one."""
+    at, n_walking, total = roots.copy(), len(roots), 0.0
+    while n_walking:
+        kept = np.uint64(0)
+        for k in range(n_walking):
+            node = nodes[at[k]]
+            left = goes_left(bins[np.uint32(node[COLUMN])], node[CUT], node[MISSING_LEFT], True)
+            at[kept] = child = np.uint32(node[LEFT] + 1 - left)
+            total += values[child]
+            kept += np.uint64(nodes[child, LEFT] != 0)
+        n_walking = np.int64(kept)
+    return total
 
 
 class _Forest:
+    """Trees as one array of nodes, in which only the leaves have values."""
+
     def __init__(self, trees: list[Tree]) -> None:
         sizes = [len(tree.values) for tree in trees]
-        nodes = np.concatenate([tree.nodes for tree in trees]).astype(np.intp)
-        self.values = np.concatenate([tree.values for tree in trees])
-        self.roots = np.cumsum([0, *sizes[:-1]])
-        self.feature, self.cut = nodes[:, COLUMN].copy(), nodes[:, CUT].copy()
-        self.missing_right = nodes[:, MISSING_LEFT] == 0
-        self.left = nodes[:, LEFT] + np.repeat(self.roots, sizes)
+        roots = np.cumsum([0, *sizes[:-1]]).astype(np.uint32)
+        self.nodes = np.concatenate([tree.nodes for tree in trees]).astype(np.int32)
+        inner = self.nodes[:, LEFT] > 0
+        self.nodes[inner, LEFT] += np.repeat(roots, sizes)[inner].astype(np.int32)
+        self.values = np.where(inner, 0, np.concatenate([tree.values for tree in trees]))
+        self.roots, self.constant = roots[inner[roots]], float(self.values[roots].sum())
 
     def total(self, bins: list[int]) -> float:
         """The sum of the leaves that a row with these bins reaches."""
-        of_feature, nodes, total = np.array(bins, np.intp), self.roots, 0.0
-        while len(nodes):
-            at_leaf = self.feature[nodes] < 0
-            total += self.values[nodes[at_leaf]].sum()
-            nodes = nodes[~at_leaf]
-            positions = of_feature[self.feature[nodes]]
-            right = (positions > self.cut[nodes]) | ((positions == 0) & self.missing_right[nodes])
-            nodes = self.left[nodes] + right
-        return float(total)
+        row = np.frombuffer(bytes(bins), np.uint8)
+        return self.constant + _walk(self.nodes, self.values, self.roots, row)
 
 
 class _Additive:

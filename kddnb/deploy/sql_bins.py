@@ -13,8 +13,7 @@ from itertools import product
 
 import numpy as np
 
-from kddnb.additive.effects import key_cells
-from kddnb.additive.model import LOOKUPS, OPERATORS, BinnedFeature
+from kddnb.additive.model import LOOKUPS, OPERATORS, BinnedFeature, key_cells
 from kddnb.data.columns import Column
 from kddnb.deploy.sql_cells import (
     blanks,

@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     penalty: float = 0.0
     min_weight: float = 1e-12  # the least weight, or hessian, in a leaf
     seed: int = 0  # unless 0, each column offers a node only one cut, drawn with this
+    min_gain: float = 0.0  # that a split must exceed
 
 
 @inner_kernel
@@ -179,7 +180,7 @@ def grow_tree(
         for other in range(n_nodes):
             if gains[other] > gains[node] * (1 + 1e-9):
                 node = other
-        if gains[node] <= 0:
+        if gains[node] <= rules.min_gain:
             break
 
         j = nodes[node, COLUMN]
