@@ -190,7 +190,7 @@ def _choose_effects(
     keyed = []
     if recipe.codes:
         g, h = gradients(scores - offset, y, weights)
-        keyed = find_codes(training, columns, g, h)
+        keyed = find_codes(training, columns, g, h, source.is_sample)
         if recipe.simple:
             keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
         keyed += find_joint_codes(training, columns, keyed, g, h, short=recipe.simple)
@@ -205,9 +205,8 @@ def _choose_effects(
     paired = strongest[:PAIRED_FEATURES] + of_numbers[:PAIRED_CODES]
     candidates = {v: codes[v][rows] for v in paired}
     residuals = np.column_stack(gradients(scores[rows], y[rows], weights[rows]))
-    pairs = find_pairs(
-        candidates, features, weights[rows], residuals, training.feature_signs(features)
-    )
+    signs = training.feature_signs(features)
+    pairs = find_pairs(candidates, features, weights[rows], residuals, signs, source.is_sample)
     room = MAX_PAIRS - sum(len(key) == 2 for key in keyed)
     return features, codes, main_effects(features) + [effect for _, effect in pairs[:room]]
 

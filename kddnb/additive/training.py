@@ -72,6 +72,7 @@ def key_features(training: Training, key: tuple[int, ...]) -> list[tuple[BinnedF
 class LocalRows:
     """The rows of a fit, for class number `positive` against the rest, when all are in memory."""
 
+    is_sample = False  # whether the table has more rows than `training`
     training: Training
     given: Array  # the sample's weights before any discount for groups
     stands_for: Array  # how much of the whole table's weight each row of the sample stands for
@@ -186,7 +187,7 @@ def line_sums(layout: Layout, values: Array, rows: Lined) -> Array:
     return np.vstack([sums, [log_loss_sum(scores, y, rows.weights), 0]])
 
 # %% ../../nbs/ranker/11_all_rows.ipynb #0ef39ac0
-REFIT_RIDGE = 30.0  # on a value leaving the sample's
+REFIT_RIDGE = 4.0  # on a value leaving the sample's
 REFIT_ROUNDS = 8  # passes over all rows, at most
 REFIT_PROGRESS = 2e-5  # a step that promises a smaller share of the loss is the last
 REFIT_SOLVER_STEPS = 30
@@ -209,11 +210,13 @@ def _levelled(layout: Layout, values: Array, rows: Lined) -> Array:
     return values + shift * (np.arange(len(values)) < layout.starts[1])
 
 
-def _newton_step(layout: Layout, values: Array, rows: Lined, g: Array, hessians: Array) -> Array:
+def _newton_step(
+    layout: Layout, values: Array, rows: Lined, g: Array, hessians: Array, ridge: float
+) -> Array:
     design = rows.lines, rows.segment, layout.starts, layout.factors
     _, h = gradients(line_scores(layout, values, rows), rows.y.astype(float), rows.weights)
     diagonal = _histogram(*design, h, h)[:, 1]
-    damping = np.abs(hessians - diagonal) + REFIT_RIDGE
+    damping = np.abs(hessians - diagonal) + ridge
 
     def times_hessian(step: Array) -> Array:
         return _histogram(*design, h * _scores(*design, step), h)[:, 0] + damping * step
@@ -224,7 +227,12 @@ def _newton_step(layout: Layout, values: Array, rows: Lined, g: Array, hessians:
 
 
 def refit_lines(
-    layout: Layout, values: Array, sample: Lined, scale: Array, ask: Callable[[Array], Array]
+    layout: Layout,
+    values: Array,
+    sample: Lined,
+    scale: Array,
+    ask: Callable[[Array], Array],
+    ridge: float = REFIT_RIDGE,
 ) -> Array:
     """Values for all rows, whose summed `line_sums` come from `ask`.
 
@@ -238,14 +246,14 @@ def refit_lines(
     for _ in range(REFIT_ROUNDS):
         sums = ask(trial)
         moved = trial - start
-        cost = sums[-1, 0] + unfitted @ moved + REFIT_RIDGE * (moved @ moved) / 2
-        masses = sums[:-1, 1] + REFIT_RIDGE
+        cost = sums[-1, 0] + unfitted @ moved + ridge * (moved @ moved) / 2
+        masses = sums[:-1, 1] + ridge
         if cost > least:  # too far. Halfway between two in order is in order too
             trial = (best + trial) / 2
             continue
         best, least = trial, cost
-        g = sums[:-1, 0] - unfitted - REFIT_RIDGE * moved
-        step = _newton_step(layout, best, sample, g, sums[:-1, 1])
+        g = sums[:-1, 0] - unfitted - ridge * moved
+        step = _newton_step(layout, best, sample, g, sums[:-1, 1], ridge)
         trial = in_order(best + step, masses, layout.rising)
         if g @ (trial - best) < REFIT_PROGRESS * sums[-1, 0]:
             break

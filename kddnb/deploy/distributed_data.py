@@ -169,6 +169,8 @@ def _weighed(
 class DistributedRows(LocalRows):
     """`LocalRows` of which the client holds only a `sample`, in content order."""
 
+    is_sample = True
+
     def __init__(
         self,
         sample: Dataset,
