@@ -198,7 +198,7 @@ def inner_kernel(function: _Function) -> _Function:
     """A `kernel` that only other kernels call. It compiles sooner, with no way in from Python."""
     if function.__module__ == "__main__":
         return kernel(function)
-    return cast(_Function, numba.extending.register_jitable(**_OPTIONS, fastmath=False)(function))
+    return numba.extending.register_jitable(**_OPTIONS, fastmath=False)(function)
 
 # %% ../nbs/internals/package/kernels.ipynb #47484a63
 _local = threading.local()

@@ -159,7 +159,7 @@ def fit_forest(
     return Forest(start, trees, held_out, history)
 
 # %% ../../nbs/ranker/07_boosted_trees.ipynb #9b648ad8
-SHARE_PENALTY = 0.2  # the ridge on the blend, per row of the rarer class
+SHARE_PENALTY = 0.02  # the ridge on the blend, per row of the rarer class
 MIN_SHARE = 0.02  # a forest with less is left out
 MIN_CURVE_SHARE = 0.1
 

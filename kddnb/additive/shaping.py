@@ -264,8 +264,8 @@ def join_runs(
     table, sums, masses = table[::1], sums[::1], masses[::1]  # typed as their transposes are
     down, n_down = _first_runs(table, sums, masses)
     across, n_across = _first_runs(table.T, sums.T, masses.T)
-    missing_down = masses[0].any()
-    missing_across = masses[:, 0].any()
+    missing_down = int(masses[0].any())
+    missing_across = int(masses[:, 0].any())
     while True:
         cost, i = _cheapest_join(sums, masses, down, n_down, turn_lines)
         other_cost, j = _cheapest_join(sums.T, masses.T, across, n_across, 0.0)
@@ -381,7 +381,7 @@ class _Copy:
 
 # %% ../../nbs/ranker/06_shaping.ipynb #81c0fdcc
 FIRST_PENALTY = 2e-5  # for a line, as a share of the held-out gain,
-MIN_PENALTY = 0.02  # and in log loss
+MIN_PENALTY = 0.005  # and in log loss
 PENALTY_RISE = 2.0
 MEAN_PENALTY = 0.5  # the share of it that the mean of the folds' models pays
 SPARED_GAIN = 0.001  # the share of the held-out gain that simplicity may cost,
@@ -395,7 +395,6 @@ def _shape(
 ) -> Shape:
     members = [features[v] for v in effect.features]
     listed = sum(len(feature.bins) for feature in members if feature.kind in ("rate", "count"))
-    cells = cells.astype(np.uint16, copy=False)
     return Shape(
         cells,
         _sums(cells, prod(effect.shape), h).reshape(effect.shape),

@@ -83,7 +83,7 @@ def _walk(nodes: Array, values: Array, roots: Array, bins: Array) -> float:
             at[kept] = child = np.uint32(node[LEFT] + 1 - left)
             total += values[child]
             kept += np.uint64(nodes[child, LEFT] != 0)
-        n_walking = np.int64(kept)
+        n_walking = int(np.int64(kept))
     return total
 
 

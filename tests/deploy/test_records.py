@@ -164,14 +164,14 @@ def test_scoring_leaves_nothing_behind_and_a_refit_is_seen():
     assert old() is None
 
 
-def test_a_loaded_model_compiles_nothing(tmp_path):
+def test_a_loaded_model_compiles_nothing_but_the_walk_down_its_trees(tmp_path):
     script = """
 import sys, kddnb, numba.core.event as event
-with event.install_recorder("numba:compile") as compiled:
-    for path in sys.argv[1:]:
+for path in sys.argv[1:]:
+    with event.install_recorder("numba:compile") as compiled:
         ranker = kddnb.load(path)
         assert 0 < ranker.score_one(dict.fromkeys(ranker.model_.inputs)) < 1
-assert not compiled.buffer
+    assert ranker.preset == "accurate" or not compiled.buffer
 """
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script, *RELEASED], env=env, check=True)

@@ -92,7 +92,7 @@ def test_the_training_table_is_never_scored_by_its_own_model(small, tmp_path):
     write_report(ranker, X[::-1], y[::-1], tmp_path / "r.html")
     text = words(tmp_path / "r.html")
     assert "1,500 rows in 5 folds" in text and "Add --value and --cost" in text
-    assert float(re.search(r"AUC (0\.\d+)", text)[1]) < auc(y, ranker.rank(X)["score"]) - 0.001
+    assert float(re.search(r"AUC (0\.\d+)", text)[1]) < auc(y, ranker.rank(X)["score"]) - 0.01
     write_report(ranker, X[:700], y[:700], tmp_path / "r.html")
     assert "they are not held out" in words(tmp_path / "r.html")
 

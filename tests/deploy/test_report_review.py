@@ -54,7 +54,10 @@ def test_gini_ks_and_brier_lie_in_their_intervals(reviewed):
     for name, metric in {"Gini": gini, "KS": ks_statistic, "Brier score": brier_score}.items():
         found = re.search(rf"{name} (\S+) 95% interval (\S+) to (\S+)", page.text)
         estimate, low, high = map(float, found.groups())
-        assert estimate == round(metric(y, score), 3) and low < estimate < high < low + 0.2
+        assert estimate == round(metric(y, score), 3) and low < estimate < high
+        draws = np.random.default_rng(0).integers(len(y), size=(400, len(y)))
+        plain = np.quantile([metric(y[rows], score[rows]) for rows in draws], [0.025, 0.975])
+        assert high - low == pytest.approx(np.ptp(plain), rel=0.2)
 
 
 def meets(case, cells):

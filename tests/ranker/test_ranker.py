@@ -92,8 +92,8 @@ def test_groups_keep_it_from_memorising_customers():
     assert auc(new.target, score) > auc(new.target, new.probability) - 0.06
 
 
-@pytest.mark.parametrize("preset, margin", [("accurate", 0.015), ("readable", 0.02)])  # few steps
-def test_a_small_linear_table_is_ranked_nearly_as_well_as_by_the_true_family(preset, margin):
+@pytest.mark.parametrize("preset", ["accurate", "readable"])
+def test_a_small_linear_table_is_ranked_nearly_as_well_as_by_the_true_family(preset):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(11_000, 10))
     y = rng.logistic(size=11_000) < X @ np.linspace(0, 0.6, 10) - 1
@@ -101,7 +101,7 @@ def test_a_small_linear_table_is_ranked_nearly_as_well_as_by_the_true_family(pre
         auc(y[1000:], model.fit(X[:1000], y[:1000]).decision_function(X[1000:]))
         for model in (Ranker(preset), LogisticRegression())
     )
-    assert ours > linear - margin
+    assert ours > linear - 0.015
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,9 @@ from kddnb import (
     auc,
     make_customers,
 )
-from kddnb.additive import fitting, forest
+from kddnb.additive import boosting, encoding, fitting, forest
 from kddnb.additive.encoding import other_folds
+from kddnb.data.tables import Table
 
 
 def numbers(n_rows, n_columns):
@@ -37,6 +38,7 @@ def added_bytes(work):
 def short_is_long(monkeypatch):
     """Make 4,000 rows of a class enough."""
     monkeypatch.setattr(fitting, "enough_rows", partial(fitting.enough_rows, most=4_000))
+    monkeypatch.setattr(boosting, "_shared_out", partial(boosting._shared_out, most=4_000))
     monkeypatch.setattr(forest, "_draws", partial(forest._draws, most=4_000))
 
 
@@ -89,6 +91,15 @@ def test_a_fit_peaks_below_three_times_its_table(model, dtype):
     X = X.astype(dtype) if isinstance(model, Ranker) else pd.DataFrame(X)
     model.fit(X[:2_000], y[:2_000])  # compiling takes memory too
     assert added_bytes(lambda: model.fit(X, y)) < 2 * np.asarray(X).nbytes
+
+
+def test_a_long_columns_rare_value_keeps_its_bin(monkeypatch):
+    monkeypatch.setattr(encoding, "EDGE_ROWS", 1_000)
+    X, y = numbers(8_000, 3)
+    X[:, 2] = np.arange(8_000) % 200 == 0
+    training = encoding.Training(Table.learn(X[1:]), y[1:], np.ones(7_999), np.zeros(7_999))
+    (spread, _), (flag, _) = (encoding.column_features(training, j)[0] for j in (0, 2))
+    assert len(spread.edges) > 200 and flag.edges.tolist() == [0]
 
 
 def test_a_key_for_every_row_needs_little_memory():
