@@ -106,7 +106,10 @@ PRESETS = {
 
 # %% ../../nbs/ranker/09_fitting.ipynb #b3fda35b
 def _masses(effects: list[Effect], codes: Array, weights: Array) -> list[Array]:
-    return [np.bincount(e.cells(codes), weights, prod(e.shape)).reshape(e.shape) for e in effects]
+    def mass(effect: Effect) -> Array:
+        return np.bincount(effect.cells(codes), weights, prod(effect.shape)).reshape(effect.shape)
+
+    return thread_map(mass, effects, None if len(weights) > 100_000 else 1)
 
 
 def _strength(table: Array, mass: Array) -> float:
