@@ -40,6 +40,7 @@ from kddnb.additive.fitted import (
 )
 from .forest import FORESTS, blend_shares, fit_forest
 from kddnb.additive.interactions import (
+    adds_to,
     as_grids,
     centre,
     find_codes,
@@ -166,6 +167,20 @@ def _plain_features(rows: LocalRows, levels: bool) -> tuple[list[BinnedFeature],
     return _stacked(sorted(kept, key=place), len(y))
 
 
+def _coded(
+    source: LocalRows, by_strength: list[int], g: Array, h: Array, simple: bool
+) -> dict[tuple[int, ...], list[tuple[BinnedFeature, Array]]]:
+    """The features of each number, or pair, that acts as a code."""
+    training = source.training
+    sure, doubtful = find_codes(training, by_strength, g, h)
+    if simple:
+        sure = [key for key in sure if len(key) == 2 or not is_quantity(training, key[0])]
+    sure += find_joint_codes(training, by_strength, sure, g, h, short=simple)
+    keys = sure + doubtful if source.is_sample else sure
+    found = zip(keys, source.features(keys))
+    return {key: features for key, features in found if key in sure or adds_to(features, g, h)}
+
+
 def _choose_effects(
     source: LocalRows, recipe: Recipe, seed: int
 ) -> tuple[list[BinnedFeature], Array, list[Effect]]:
@@ -190,15 +205,10 @@ def _choose_effects(
     strongest = [v for v in order if features[v].kind not in ("special", *OPERATORS)]
 
     n_plain = len(features)
-    keyed = []
+    keyed: dict[tuple[int, ...], list[tuple[BinnedFeature, Array]]] = {}
     if recipe.codes:
-        g, h = gradients(scores - offset, y, weights)
-        keyed = find_codes(training, columns, g, h, source.is_sample)
-        if recipe.simple:
-            keyed = [key for key in keyed if len(key) == 2 or not is_quantity(training, key[0])]
-        keyed += find_joint_codes(training, columns, keyed, g, h, short=recipe.simple)
-        del g, h
-    if found := list(chain(*source.features(keyed))):
+        keyed = _coded(source, columns, *gradients(scores - offset, y, weights), recipe.simple)
+    if found := list(chain(*keyed.values())):
         features, codes = _stacked([*zip(features, codes), *found], len(y))
     if not recipe.pairs:
         return features, codes, main_effects(features)

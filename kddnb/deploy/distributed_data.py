@@ -23,6 +23,8 @@ from kddnb.additive.model import AdditiveModel, BinnedFeature, row_keys, without
 from kddnb.additive.scorecard import Draft, PreBins
 from kddnb.additive.shaping import Constraints
 from kddnb.additive.training import (
+    REFIT_RIDGE,
+    SHORT_RIDGE,
     Layout,
     Lined,
     LocalData,
@@ -226,6 +228,7 @@ class DistributedRows(LocalRows):
         layout: Layout,
         values: list[Array],
         lining: Callable[[list[Column], TypedPartition], Lined],
+        ridge: float = REFIT_RIDGE,
     ) -> list[Array]:
         held = self._pieces.map(lining, self._columns).kept()
         sample = lining(self._columns, self._sample)
@@ -233,7 +236,7 @@ class DistributedRows(LocalRows):
         def ask(trial: Array) -> Array:
             return held.map(line_sums, layout, trial).merged(sum)
 
-        found = refit_lines(layout, np.concatenate(values), sample, self._scale, ask)
+        found = refit_lines(layout, np.concatenate(values), sample, self._scale, ask, ridge)
         scores = line_scores(layout, found, sample)
         undiscounted = level(scores, sample.y, self.stands_for)
         discounted = level(scores, sample.y, sample.weights * self._scale)
@@ -248,7 +251,8 @@ class DistributedRows(LocalRows):
             if other in used
         }
         layout, values, owners = additive_layout(additive, self.training, keep_turns)
-        found = self._refitted(layout, values, partial(_additive_lines, additive, owners, binned))
+        lining = partial(_additive_lines, additive, owners, binned)
+        found = self._refitted(layout, values, lining, SHORT_RIDGE if keep_turns else REFIT_RIDGE)
         return with_values(additive, owners, found, self.training.table, self.stands_for)
 
     def card_values(self, pre_bins: list[PreBins], draft: Draft) -> Draft:

@@ -109,6 +109,8 @@ def with_fields_of(old, new):
     """`new` without the fields that later formats have added."""
     if isinstance(old, dict):
         return {key: with_fields_of(value, new[key]) for key, value in old.items()}
+    if old == [-1, 0, 0, 0] and new == 0:  # a leaf, as format 3 writes it
+        return old
     if isinstance(old, list):
         return [with_fields_of(*pair) for pair in zip(old, new, strict=True)]
     return new
