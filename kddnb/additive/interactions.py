@@ -92,7 +92,7 @@ PAIR_BINS = 32  # on each side of a grid
 PAIR_GAIN = 18.0  # what a pair must gain,
 STRONG_PAIRS = 3  # unless this many do,
 WEAK_PAIR_GAIN = 8.0  # when this is enough
-SAMPLE_GAIN = 0.5  # a sample's pairs need this share of each
+SAMPLE_GAIN = 0.7  # a sample's pairs need this share of each
 
 
 def find_pairs(
