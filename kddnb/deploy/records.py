@@ -26,7 +26,6 @@ from kddnb.additive.model import (
     BinnedFeature,
     Tree,
     date_part,
-    derived,
     key_cells,
     segment_bins,
 )
@@ -37,22 +36,21 @@ _Cells: TypeAlias = Mapping[int, Any]  # by the column's position: a float, or a
 
 
 def _thresholds(feature: BinnedFeature) -> Callable[[_Cells], int]:
-    kind, j, edges, special = (
-        feature.kind,
-        feature.columns[0],
-        feature.edges.tolist(),
-        feature.special,
-    )
+    kind, edges, special = feature.kind, feature.edges.tolist(), feature.special
+    j, k = feature.columns[0], feature.columns[-1]
 
-    def bin_of(cells: _Cells) -> int:
+    def of_value(cells: _Cells) -> int:
         value = cells[j]
-        if kind in OPERATORS:
-            value = float(derived(kind, np.array(value), cells[feature.columns[1]]))
-        elif kind != "value":
-            value = float(date_part(value, kind))
-        return 0 if math.isnan(value) or value in special else bisect_left(edges, value) + 1
+        return 0 if value != value or value in special else bisect_left(edges, value) + 1
 
-    return bin_of
+    def of_derived(cells: _Cells) -> int:
+        if kind == "ratio":
+            value = cells[j] / cells[k] if cells[k] else math.nan
+        else:
+            value = cells[j] - cells[k] if kind in OPERATORS else float(date_part(cells[j], kind))
+        return 0 if value != value else bisect_left(edges, value) + 1
+
+    return of_value if kind == "value" else of_derived
 
 
 def _lookup(feature: BinnedFeature, columns: list[Column]) -> Callable[[_Cells], int]:
