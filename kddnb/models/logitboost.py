@@ -168,7 +168,7 @@ def logitboost(
     w, wz = np.empty_like(scores), np.empty_like(scores)
     moments = np.empty((len(design.slots), len(scores), 3))
     costs = np.where(design.slots < 0, np.diff(design.starts), len(y) / 3)  # in sparse cells
-    with Threads(n_jobs if costs.sum() > 300_000 else 1) as threads:
+    with Threads(n_jobs if costs.sum() > 1_000_000 else 1) as threads:
         ranges = _term_ranges(costs, threads.size)
         for _ in range(n_iter):
             before = formula.copy()

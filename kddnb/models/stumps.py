@@ -152,7 +152,7 @@ class _Histograms:
 
     def update(self, rows: Array, changes: Array, kept: Array) -> None:
         """`_search` in every column."""
-        if len(rows) * self._cells_per_row > 50_000:
+        if len(rows) * self._cells_per_row > 1_000_000:  # less is done before a thread wakes
             self._threads.map(lambda share: _search(share, rows, changes, kept), self._shares)
         else:
             for share in self._shares:
