@@ -197,6 +197,7 @@ def lookup_features(
 
     found = []
     for kind, (of_rows, of_keys) in measures.items():
+        of_rows = np.where(keys[positions] > -np.inf, of_rows, 0)  # with no key, a row is unseen
         edges = training.edges(of_rows, LOOKUP_BINS)
         if len(edges):
             bins = to_bins(np.append(of_keys[keys > -np.inf], 0), edges)

@@ -234,23 +234,6 @@ def read_table(
     return file.read(kinds).reset_index(drop=True)
 
 
-def read_chunks(
-    path: FilePath, columns: Sequence[Column], text: Collection[str] = (), **options: Any
-) -> Iterator[pd.DataFrame]:
-    """Read a file of any length in pieces, indexed by row number from 0.
-
-    - `path`: as for `read_table`.
-    - `columns`: a fitted `Ranker`'s `columns_`.
-    - `text`: further columns to read, as text.
-    - `options`: those of `read_table` that describe the file, such as `sep` or `day_first`.
-    """
-    kinds = dict.fromkeys(text, "text") | {column.name: kind_of(column) for column in columns}
-    start = 0
-    file = TableFile(path, Options(**options, expected=list(kinds)), habits_of(columns))
-    for frame, _ in file.chunks(kinds):
-        yield frame.set_axis(range(start, start := start + len(frame)))
-
-
 def read_labels(path: FilePath, n_rows: int) -> pd.Series:
     """The single column of a file with a line for each of `n_rows` rows, as text."""
     file = TableFile(path, Options(header=False))

@@ -6,6 +6,8 @@ import pytest
 from databases import Database, in_duckdb, in_sqlite
 
 from kddnb import Ranker, auc, load, save
+from kddnb.additive.encoding import Training, lookup_features
+from kddnb.data.tables import Table
 
 
 def calls(n_rows, seed):
@@ -56,3 +58,15 @@ def test_a_smooth_interaction_of_whole_numbers_is_no_code():
     X, _ = calls(10_000, 0)
     y = np.random.default_rng(2).logistic(size=10_000) < (X.month - 6) * (X.age - 50) / 60
     assert not Ranker().fit(X, y).formula().term.str.contains("code").any()
+
+
+def test_a_training_row_that_can_have_no_key_is_learnt_as_it_is_scored():
+    X, y = calls(6_000, 0)
+    keyless = np.arange(6_000) % 5 == 0
+    X.loc[keyless, "day"] = 2.0**25
+    folds = (np.arange(6_000) % 12).astype(np.uint8)
+    training = Training(Table.learn(X), 1.0 * (y | keyless), np.ones(6_000), folds)
+    found = lookup_features(training, (0, 1))
+    assert [feature.kind for feature, _ in found] == ["rate", "count"]
+    for feature, bins in found:
+        assert (bins[keyless] == feature.apply(training.table)[keyless]).all()

@@ -9,7 +9,8 @@ import pytest
 from kddnb import read_table
 from kddnb.data.columns import Column
 from kddnb.io import delimited
-from kddnb.io.reading import read_chunks
+from kddnb.io.header import Options
+from kddnb.io.reading import TableFile, habits_of, kind_of
 
 BITS = [
     "a",
@@ -104,6 +105,12 @@ def assert_same(table, frame):
     )
 
 
+def in_pieces(path, columns, options):
+    kinds = {column.name: kind_of(column) for column in columns}
+    file = TableFile(path, Options(**options, expected=list(kinds)), habits_of(columns))
+    return pd.concat([frame for frame, _ in file.chunks(kinds)], ignore_index=True)
+
+
 @pytest.mark.parametrize("name", SAVERS)
 def test_a_random_frame_comes_back_or_is_refused_with_a_remedy(name, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_SIZE", 700)
@@ -114,7 +121,7 @@ def test_a_random_frame_comes_back_or_is_refused_with_a_remedy(name, tmp_path, m
         columns = [Column(column, KINDS.get(column, "number")) for column in frame]
         try:
             whole = read_table(path, **options)
-            pieces = pd.concat(read_chunks(path, columns, **options))
+            pieces = in_pieces(path, columns, options)
         except ValueError as error:
             assert name in str(error) and "pass `" in str(error).lower()
             refused += 1
